@@ -1,0 +1,7 @@
+//! An agent may add to a spreadsheet, and only a person may change what is there.
+//!
+//! A module uses only those that docs/code-map.md lists below it.
+
+pub mod rules;
+pub mod store;
+pub mod table;

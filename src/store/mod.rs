@@ -1,0 +1,77 @@
+//! Where a spreadsheet lives. One small trait, whose only write is conditional.
+
+mod error;
+pub mod local;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+
+use crate::rules::Plan;
+use crate::table::{Area, Clock, Grid, Page, Tab};
+pub use error::{Result, StoreError};
+
+#[async_trait]
+pub trait Store: Send + Sync {
+    fn profile(&self) -> Profile;
+
+    async fn outline(&self) -> Result<Outline>;
+
+    /// Every value, formula and zone of a tab, as a hint for where to look. A formula's result
+    /// and a number's format may be left out; [`Store::read`] has them.
+    async fn scan(&self, tab: &Tab) -> Result<Arc<Grid>>;
+
+    /// A page for each selection, all from one moment. Areas may reach past the tab's edge.
+    async fn read(&self, selections: &[Selection]) -> Result<Vec<Page>>;
+
+    /// Makes each edit that still [holds](crate::rules::Edit::holds), and gives an outcome for
+    /// each. An error means that no edit was made.
+    async fn apply(&self, plan: &Plan) -> Result<Vec<Outcome>>;
+
+    /// Finishes a write that was interrupted, and waits until a read, and a write if one may
+    /// follow, can go out without delay. Called under the writer's lock, before each round.
+    async fn prepare(&self, _writing: bool) -> Result<()> {
+        Ok(())
+    }
+
+    /// Removes what the last write left behind. Called under the writer's lock, when idle.
+    async fn tidy(&self) {}
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    /// The longest text of a cell or a note, in UTF-16 code units.
+    pub longest_text: usize,
+    pub has_notes: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outline {
+    /// Those that hold cells, in the order in which a person sees them.
+    pub tabs: Vec<Arc<Tab>>,
+    pub clock: Clock,
+}
+
+#[derive(Clone, Debug)]
+pub struct Selection {
+    pub tab: Arc<Tab>,
+    pub areas: Vec<Area>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Outcome {
+    /// `remark` says how the store had to change the value's form, if it did.
+    Written { remark: Option<String> },
+    /// The sheet changed since it was read. Nothing of the edit remains; plan it again.
+    /// `remark` names anything of a person's that could not be put back.
+    Stale { remark: Option<String> },
+    /// The store will not take this edit, for the reason given.
+    Refused(String),
+    /// The store could not be reached to find out whether the edit was made.
+    Unknown(String),
+}
+
+impl Outcome {
+    pub const WRITTEN: Self = Self::Written { remark: None };
+    pub const STALE: Self = Self::Stale { remark: None };
+}

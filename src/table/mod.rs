@@ -1,0 +1,31 @@
+//! Cells, values and addresses, and where the table is on a tab. Pure: no I/O and no clock.
+
+mod address;
+mod cell;
+mod clock;
+pub mod formula;
+mod grid;
+pub mod layout;
+mod page;
+mod value;
+
+pub use address::{Area, Position, column_name, runs};
+pub use cell::{Cell, Lock};
+pub use clock::Clock;
+pub use grid::{Grid, TextId};
+pub use page::{Page, Revision, Tab, TabId, Zone, ZoneKind};
+pub use value::{Epoch, Value};
+
+/// The form in which names are compared, so that case and spacing do not matter.
+pub fn fold(name: &str) -> String {
+    name.chars().filter(|&c| !is_spacing(c) && c != '_').flat_map(char::to_lowercase).collect()
+}
+
+/// Trims whitespace and the invisible characters that come with pasted text.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(is_spacing)
+}
+
+fn is_spacing(c: char) -> bool {
+    c.is_whitespace() || matches!(c, '\u{200b}' | '\u{feff}')
+}
