@@ -2,6 +2,7 @@
 
 mod error;
 pub mod local;
+pub mod xlsx;
 
 use std::sync::Arc;
 
