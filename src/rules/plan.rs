@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use crate::table::{Cell, Lock, Page, Position, Tab, Value};
 
 /// Carried out in this order: new tabs, new rows, edits.
@@ -52,7 +54,7 @@ pub struct Anchor {
     pub cell: Cell,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Content {
     /// Text stays text, whatever it looks like. `Empty` clears the cell.
     Value(Value),

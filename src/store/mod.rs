@@ -1,10 +1,12 @@
 //! Where a spreadsheet lives. One small trait, whose only write is conditional.
 
 mod error;
+pub mod google;
 pub mod local;
 pub mod xlsx;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
@@ -29,10 +31,16 @@ pub trait Store: Send + Sync {
     /// each. An error means that no edit was made.
     async fn apply(&self, plan: &Plan) -> Result<Vec<Outcome>>;
 
-    /// Finishes a write that was interrupted, and waits until a read, and a write if one may
-    /// follow, can go out without delay. Called under the writer's lock, before each round.
-    async fn prepare(&self, _writing: bool) -> Result<()> {
-        Ok(())
+    /// Finishes a write that was interrupted, and names anything of a person's that could not be
+    /// put back. Called under the writer's lock, before each round.
+    async fn recover(&self) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
+    /// How long until quota allows a read, and a write if one may follow. Reads wait by
+    /// themselves. A write never does: its edits come back stale, to be checked again.
+    fn delay(&self, _writing: bool) -> Duration {
+        Duration::ZERO
     }
 
     /// Removes what the last write left behind. Called under the writer's lock, when idle.
@@ -68,7 +76,7 @@ pub enum Outcome {
     Stale { remark: Option<String> },
     /// The store will not take this edit, for the reason given.
     Refused(String),
-    /// The store could not be reached to find out whether the edit was made.
+    /// Whether the edit was made could not be found out. After [`Store::recover`], a read tells.
     Unknown(String),
 }
 

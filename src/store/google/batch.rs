@@ -1,0 +1,355 @@
+//! One guarded batch: its requests, and the verdict on it from the copies that come back.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use google_sheets4::api::CellData;
+use serde::{Deserialize, Serialize};
+
+use super::landmarks::{Landmarks, same_value};
+use super::requests::{self, COLUMNS, ROWS, Request, grid_range};
+use super::scratch;
+use crate::rules::{Content, Edit, NewRows};
+use crate::store::Selection;
+use crate::table::formula::{self, Token};
+use crate::table::{Area, Cell, Page, Position, Tab, TabId, Value, runs};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Batch {
+    pub token: String,
+    pub changes: Vec<Change>,
+    /// The scratch tab, at the size that this batch gives it.
+    pub scratch: Option<Tab>,
+    /// The scratch row of each row that is copied from, sorted.
+    slots: Vec<((u32, TabId), u32)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Change {
+    pub tab: Arc<Tab>,
+    pub at: Position,
+    /// `None` in a row that this batch inserts, where nothing can be in the way.
+    pub expected: Option<Cell>,
+    pub anchors: Vec<Mark>,
+    pub write: Write,
+    pub note: Option<String>,
+    /// Whether Google will copy the cell.
+    pub guarded: bool,
+    /// What this change takes back, if it is a repair.
+    pub undoes: Option<Box<Stray>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mark {
+    pub at: Position,
+    pub value: Value,
+    pub copied: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Write {
+    Content(Content),
+    /// Pastes back a copy from the scratch tab, formats and note included.
+    Restore {
+        from: Position,
+        copy: Cell,
+    },
+}
+
+/// A write of ours that landed where it should not have.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Stray {
+    pub tab: Arc<Tab>,
+    pub place: Landmarks,
+    /// What we left there.
+    pub left: Cell,
+    pub remedy: Write,
+    /// The note to put back, where the remedy does not bring it.
+    pub note: Option<String>,
+}
+
+/// What the batch found at a change's position when it ran.
+pub struct Sighting {
+    /// Absent for a cell that was not copied.
+    pub copy: Option<(Position, Cell)>,
+    pub place: Landmarks,
+}
+
+/// Google refuses to copy from a filtered-out row or from part of a merge.
+pub fn can_copy(cell: &Cell) -> bool {
+    !cell.filtered && !cell.merged
+}
+
+impl Change {
+    pub fn of(edit: &Edit, new_rows: Option<&NewRows>) -> Self {
+        let inserted = new_rows.is_some_and(|new| {
+            new.tab.id == edit.tab.id && (new.at..new.at + new.count).contains(&edit.at.row)
+        });
+        Self {
+            tab: Arc::clone(&edit.tab),
+            at: edit.at,
+            expected: (!inserted).then(|| edit.before.clone()),
+            anchors: edit.anchors.iter().map(|anchor| Mark::of(anchor.at, &anchor.cell)).collect(),
+            write: Write::Content(edit.content.clone()),
+            note: edit.note.clone(),
+            guarded: can_copy(&edit.before),
+            undoes: None,
+        }
+    }
+
+    /// At least the bytes that the change adds to a batch.
+    pub fn weight(&self) -> usize {
+        let payload = serde_json::to_vec(&(&self.write, &self.note)).map_or(0, |json| json.len());
+        payload + 700 + 300 * self.anchors.len()
+    }
+
+    /// Whether the batch found what the change was planned on.
+    pub fn fits(&self, sighting: &Sighting) -> bool {
+        let mut anchors = self.anchors.iter().zip(&sighting.place.marks);
+        let untouched = match (&self.expected, &sighting.copy) {
+            (Some(expected), Some((_, copy))) => {
+                let covers_note =
+                    self.note.is_some() || matches!(self.write, Write::Restore { .. });
+                same_entry(expected, copy) && (!covers_note || expected.note == copy.note)
+            }
+            _ => true,
+        };
+        untouched && anchors.all(|(anchor, (_, found))| same_value(&anchor.value, found))
+    }
+
+    /// The cell as the change leaves it, where it found `note`.
+    pub fn leaves(&self, note: Option<String>) -> Cell {
+        let mut cell = match &self.write {
+            Write::Content(Content::Value(value)) => Cell { note, ..Cell::holding(value.clone()) },
+            Write::Content(Content::Formula(text)) => {
+                Cell { note, formula: Some(text.clone()), ..Cell::default() }
+            }
+            Write::Restore { copy, .. } => copy.clone(),
+        };
+        if let Some(note) = &self.note {
+            cell.note = Some(note.clone()).filter(|note| !note.is_empty());
+        }
+        cell
+    }
+
+    /// The mask and the data of the change's `updateCells`, if it needs one.
+    fn update(&self) -> Option<(String, CellData)> {
+        let (mut mask, mut data) = (Vec::new(), CellData::default());
+        if let Write::Content(content) = &self.write {
+            mask.push("userEnteredValue");
+            data.user_entered_value = requests::entered(content);
+            let formatted = self.expected.as_ref().is_some_and(|cell| cell.date_format);
+            if let (Content::Value(value), false) = (content, formatted) {
+                data.user_entered_format = requests::date_format(value);
+                mask.extend(
+                    data.user_entered_format.as_ref().map(|_| "userEnteredFormat.numberFormat"),
+                );
+            }
+        }
+        if let Some(note) = &self.note {
+            mask.push("note");
+            data.note = Some(note.clone()).filter(|note| !note.is_empty());
+        }
+        (!mask.is_empty()).then(|| (mask.join(","), data))
+    }
+}
+
+impl Mark {
+    pub fn of(at: Position, cell: &Cell) -> Self {
+        Self { at, value: cell.value.clone(), copied: can_copy(cell) }
+    }
+}
+
+/// A formula's references shift when it is copied, so formulas are compared without them.
+pub fn same_entry(one: &Cell, other: &Cell) -> bool {
+    fn skeleton(formula: &str) -> impl Iterator<Item = Token<'_>> {
+        let tokens = formula::tokens(formula).map(|(token, _)| token);
+        tokens.filter(|token| !matches!(token, Token::Reference(_)))
+    }
+    match (&one.formula, &other.formula) {
+        (Some(one), Some(other)) => skeleton(one).eq(skeleton(other)),
+        (None, None) => same_value(&one.value, &other.value),
+        _ => false,
+    }
+}
+
+impl Batch {
+    /// A repair `keeps` what the scratch tab holds, since it pastes from there.
+    pub fn new(
+        mut changes: Vec<Change>,
+        scratch: Option<Tab>,
+        guard: bool,
+        keeps: bool,
+        reach: u32,
+    ) -> Self {
+        if !guard || scratch.is_none() {
+            for change in &mut changes {
+                change.guarded = false;
+                change.anchors.iter_mut().for_each(|anchor| anchor.copied = false);
+            }
+        }
+        let mut batch = Self { token: scratch::new_name(), changes, scratch, slots: Vec::new() };
+        let copied = || batch.copied(true).chain(batch.copied(false));
+        let rows: BTreeSet<_> = copied().map(|(tab, at)| (at.row, tab)).collect();
+        let width = copied().map(|(_, at)| at.column + 1).max().unwrap_or(1);
+        if let Some(scratch) = &mut batch.scratch {
+            let (height, least_width) =
+                if keeps { (scratch.height, scratch.width) } else { (0, 1) };
+            batch.slots = scratch::assign_rows(&rows, height, width, reach);
+            scratch.height = batch.slots.last().map_or(height.max(1), |(_, slot)| slot + 1);
+            scratch.width = width.max(least_width);
+        }
+        batch
+    }
+
+    /// Inserts the new rows and extends each grid to hold its changes.
+    pub fn make_room(&self, new_rows: Option<&NewRows>) -> Vec<Request> {
+        let mut requests = Vec::new();
+        for tab in self.tabs() {
+            let mut height = tab.height;
+            if let Some(new) = new_rows.filter(|new| new.tab.id == tab.id && new.at <= tab.height) {
+                // The first row of a table should not be dressed as its header.
+                let anchors = self.changes.iter().flat_map(|change| &change.anchors);
+                let under_header = anchors.into_iter().any(|anchor| anchor.at.row + 1 == new.at);
+                let like_above = new.at == height || (new.at > 0 && !under_header);
+                requests.push(requests::insert_rows(
+                    tab.id,
+                    new.at..new.at + new.count,
+                    like_above,
+                ));
+                height += new.count;
+            }
+            let targets = || {
+                self.changes.iter().filter(|change| change.tab.id == tab.id).map(|change| change.at)
+            };
+            let bottom = targets().map(|at| at.row + 1).max().unwrap_or(0);
+            let right = targets().map(|at| at.column + 1).max().unwrap_or(0);
+            requests
+                .extend((bottom > height).then(|| requests::append(tab.id, ROWS, bottom - height)));
+            requests.extend(
+                (right > tab.width).then(|| requests::append(tab.id, COLUMNS, right - tab.width)),
+            );
+        }
+        requests
+    }
+
+    /// Copies anchors as values, and targets whole.
+    pub fn copies(&self) -> Vec<Request> {
+        let mut requests = Vec::new();
+        for (tab, targets) in
+            self.tabs().into_iter().flat_map(|tab| [(tab.id, false), (tab.id, true)])
+        {
+            // Rows that keep their distance on the scratch tab can go as one range.
+            let mut by_shift = BTreeMap::<_, Vec<_>>::new();
+            for (_, at) in self.copied(targets).filter(|&(id, _)| id == tab) {
+                by_shift.entry(self.slot(tab, at).row.wrapping_sub(at.row)).or_default().push(at);
+            }
+            for area in by_shift.into_values().flat_map(Area::covering) {
+                let top = self.slot(tab, area.start()).row;
+                let to = Area::new(top..top + area.rows.len() as u32, area.columns.clone());
+                requests.push(requests::copy(
+                    grid_range(tab, &area),
+                    grid_range(self.scratch_id(), &to),
+                    !targets,
+                ));
+            }
+        }
+        requests
+    }
+
+    /// Each request with the first change that it makes. `singly` gives each change its own.
+    pub fn writes(&self, singly: bool) -> Vec<(usize, Request)> {
+        let mut requests = Vec::new();
+        let mut updates = BTreeMap::<_, HashMap<_, _>>::new();
+        for (index, change) in self.changes.iter().enumerate() {
+            if let Write::Restore { from, .. } = change.write {
+                let from = grid_range(self.scratch_id(), &Area::cell(from));
+                let to = grid_range(change.tab.id, &Area::cell(change.at));
+                requests.push((index, requests::copy(from, to, false)));
+            }
+            if let Some((mask, data)) = change.update() {
+                let group =
+                    updates.entry((change.tab.id, mask, singly.then_some(index))).or_default();
+                group.insert(change.at, (index, Box::new(data)));
+            }
+        }
+        for ((tab, mask, _), mut cells) in updates {
+            for area in Area::covering(cells.keys().copied()) {
+                let first = cells.get(&area.start()).map_or(0, |(index, _)| *index);
+                let mut row = |row| {
+                    let taken = area
+                        .columns
+                        .clone()
+                        .filter_map(|column| cells.remove(&Position::new(row, column)));
+                    taken.map(|(_, data)| *data).collect()
+                };
+                let rows = area.rows.clone().map(&mut row).collect();
+                requests.push((first, requests::update_cells(tab, area.start(), rows, &mask)));
+            }
+        }
+        requests
+    }
+
+    /// The rows to judge the batch by: its copies, and the rows of whatever was not copied.
+    pub fn evidence(&self) -> Vec<Selection> {
+        let selection = |tab: Arc<Tab>, rows: Vec<u32>| Selection {
+            tab,
+            areas: runs(rows).into_iter().map(Area::rows).collect(),
+        };
+        let slots = self.slots.iter().map(|(_, slot)| *slot).collect();
+        let copies = self.scratch.clone().map(|scratch| selection(Arc::new(scratch), slots));
+        let originals = self.tabs().into_iter().map(|tab| {
+            let changes = self.changes.iter().filter(|change| change.tab.id == tab.id);
+            let rows = changes.flat_map(|change| {
+                let anchors = change.anchors.iter().filter(|anchor| !anchor.copied);
+                anchors
+                    .map(|anchor| anchor.at.row)
+                    .chain((!change.guarded).then_some(change.at.row))
+            });
+            selection(Arc::clone(tab), rows.collect())
+        });
+        copies
+            .into_iter()
+            .chain(originals)
+            .filter(|selection| !selection.areas.is_empty())
+            .collect()
+    }
+
+    pub fn sighting(&self, change: &Change, pages: &HashMap<TabId, Page>) -> Sighting {
+        let look = |at: Position, copied: bool| {
+            let (tab, at) = if copied {
+                (self.scratch_id(), self.slot(change.tab.id, at))
+            } else {
+                (change.tab.id, at)
+            };
+            (at, pages.get(&tab).and_then(|page| page.cells.get(&at)).cloned().unwrap_or_default())
+        };
+        let marks =
+            change.anchors.iter().map(|anchor| (anchor.at, look(anchor.at, anchor.copied).1.value));
+        let place = Landmarks { at: change.at, marks: marks.collect() };
+        Sighting { copy: change.guarded.then(|| look(change.at, true)), place }
+    }
+
+    pub fn tabs(&self) -> Vec<&Arc<Tab>> {
+        let tabs: BTreeMap<_, _> =
+            self.changes.iter().map(|change| (change.tab.id, &change.tab)).collect();
+        tabs.into_values().collect()
+    }
+
+    fn copied(&self, targets: bool) -> impl Iterator<Item = (TabId, Position)> {
+        self.changes.iter().flat_map(move |change| {
+            let target = (targets && change.guarded).then_some(change.at);
+            let anchors = change.anchors.iter().filter(move |anchor| !targets && anchor.copied);
+            target.into_iter().chain(anchors.map(|anchor| anchor.at)).map(|at| (change.tab.id, at))
+        })
+    }
+
+    fn slot(&self, tab: TabId, at: Position) -> Position {
+        let found = self.slots.binary_search_by_key(&(at.row, tab), |(row, _)| *row);
+        Position::new(found.map_or(0, |index| self.slots[index].1), at.column)
+    }
+
+    fn scratch_id(&self) -> TabId {
+        self.scratch.as_ref().map_or(0, |scratch| scratch.id)
+    }
+}
