@@ -1,2 +1,5 @@
 //! All integration tests, in one binary so that they link once.
 #![allow(clippy::unwrap_used)]
+
+mod google;
+mod support;

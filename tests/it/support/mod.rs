@@ -1,0 +1,3 @@
+//! Fakes and rigs that several test modules share.
+
+pub mod sheets;
