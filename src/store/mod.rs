@@ -1,5 +1,6 @@
 //! Where a spreadsheet lives. One small trait, whose only write is conditional.
 
+pub mod csv;
 mod error;
 pub mod google;
 pub mod local;

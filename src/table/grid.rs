@@ -117,6 +117,18 @@ impl Grid {
         self.formulas.insert(at, id);
     }
 
+    /// Moves the cells from `rows.start` on down, so that `rows` are empty. Zones and the
+    /// references in formulas stay as they are.
+    pub fn insert_rows(&mut self, rows: Range<u32>) {
+        let (at, count) = (rows.start as usize, rows.len());
+        if at < self.rows.len() && count > 0 {
+            self.rows.splice(at..at, std::iter::repeat_n(0..0, count));
+            let moved = self.formulas.split_off(&Position::new(rows.start, 0));
+            let down = |at: Position| Position::new(at.row + count as u32, at.column);
+            self.formulas.extend(moved.into_iter().map(|(at, id)| (down(at), id)));
+        }
+    }
+
     /// The values, formulas and zones of some areas; a store adds what else it knows.
     pub fn page(&self, areas: &[Area]) -> Page {
         let mut page = Page { revision: self.revision, ..Page::default() };

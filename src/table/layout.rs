@@ -108,6 +108,10 @@ pub fn find_header(grid: &Grid, rows: Range<u32>, known: &HashSet<String>) -> Op
     best.map(|(row, _)| row)
 }
 
+pub fn is_usual_heading(text: &str) -> bool {
+    USUAL_HEADINGS.contains(&fold(text).as_str())
+}
+
 fn heading_score(grid: &Grid, row: u32, known: &HashSet<String>, share: f64) -> f64 {
     let headings = filled(grid, row).filter_map(|(_, value)| match value {
         Value::Text(text) if is_heading(text) || known.contains(&fold(text)) => Some(fold(text)),

@@ -1,5 +1,6 @@
 //! All integration tests, in one binary so that they link once.
 #![allow(clippy::unwrap_used)]
 
+mod csv;
 mod google;
 mod support;
