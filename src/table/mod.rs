@@ -7,6 +7,8 @@ pub mod formula;
 mod grid;
 pub mod layout;
 mod page;
+#[cfg(test)]
+mod tests;
 mod value;
 
 pub use address::{Area, Position, column_name, runs};

@@ -106,7 +106,8 @@ impl Epoch {
     pub fn moment(self, serial: f64) -> Option<NaiveDateTime> {
         let early = self == Self::Excel1900 && serial < Self::PHANTOM_LEAP_DAY;
         let milliseconds = ((serial + f64::from(early)) * DAY_MS).round() as i64;
-        self.start().checked_add_signed(TimeDelta::try_milliseconds(milliseconds)?)
+        let span = TimeDelta::try_milliseconds(milliseconds).filter(|_| !serial.is_nan())?;
+        self.start().checked_add_signed(span)
     }
 
     fn start(self) -> NaiveDateTime {
