@@ -18,8 +18,10 @@ pub use grid::{Grid, TextId};
 pub use page::{Page, Revision, Tab, TabId, Zone, ZoneKind};
 pub use value::{Epoch, Value};
 
-/// The form in which names are compared, so that case and spacing do not matter.
+/// The form in which names are compared, so that case and spacing do not matter, nor whether an
+/// accent is a character of its own, as it is in text from a Mac's file names.
 pub fn fold(name: &str) -> String {
+    let name = icu_normalizer::ComposingNormalizerBorrowed::new_nfc().normalize(name);
     name.chars().filter(|&c| !is_spacing(c) && c != '_').flat_map(char::to_lowercase).collect()
 }
 

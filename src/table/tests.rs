@@ -71,6 +71,7 @@ fn only_whitespace_is_blank() {
     assert!(!Value::<&str>::Number(0.0).is_blank() && !Value::<&str>::Bool(false).is_blank());
     assert!(Cell { formula: Some("=\"\"".into()), ..Cell::default() }.is_occupied());
     assert_eq!(fold(" Home_Page\u{a0}URL"), "homepageurl");
+    assert_eq!(fold("Gro\u{308}ße"), "größe");
 }
 
 #[test]
