@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
+/// Counted from the first byte that is not ASCII, where the detector turns slow.
+const SAMPLE_BYTES: usize = 256 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Charset {
     pub encoding: &'static Encoding,
@@ -15,7 +18,8 @@ pub struct Charset {
 impl Charset {
     pub(super) fn decode(bytes: &[u8]) -> (Self, Cow<'_, str>) {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-        detector.feed(bytes, true);
+        let sample = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
+        detector.feed(&bytes[..sample], sample == bytes.len());
         let (text, encoding, _) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
         (Self { encoding, marked: Encoding::for_bom(bytes).is_some() }, text)
     }

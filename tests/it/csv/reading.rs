@@ -77,6 +77,13 @@ fn encodings_are_recognised() {
 }
 
 #[test]
+fn the_encoding_may_first_show_far_down() {
+    let content = format!("name,note\n{}Müller,Größe\n", format!("x,{:999}\n", "y").repeat(300));
+    let grid = Rig::new(encoding_rs::WINDOWS_1252.encode(&content).0).grid();
+    assert_eq!(grid.get(at("A302")), Value::Text("Müller"));
+}
+
+#[test]
 fn the_decimal_mark_follows_the_numbers_and_else_the_separator() {
     let mark = |content: &str| read_file(&Rig::new(content).path).unwrap().1.decimal_mark;
     assert_eq!(mark("a;b\nx;3.5\n"), '.');
