@@ -9,9 +9,9 @@ const LONGEST_LABEL: usize = 40;
 const TOLERANCE: f64 = 0.002;
 
 #[rustfmt::skip]
-const SURE_LABELS: [&str; 14] = [
+const SURE_LABELS: [&str; 15] = [
     "subtotal", "sub-total", "sub total", "grand total", "totals", "summe", "zwischensumme",
-    "gesamtsumme", "sous-total", "total général", "итого", "合計", "合计", "총계",
+    "gesamtsumme", "gesamtergebnis", "sous-total", "total général", "итого", "合計", "合计", "총계",
 ];
 #[rustfmt::skip]
 const LABELS: [&str; 11] = [
