@@ -135,6 +135,15 @@ impl Change {
     /// The mask and the data of the change's `updateCells`, if it needs one.
     fn update(&self) -> Option<(String, CellData)> {
         let (mut mask, mut data) = (Vec::new(), CellData::default());
+        // Rows added to the scratch tab may have moved the references of the copy there.
+        if let Write::Restore { from, copy } = &self.write
+            && copy.formula.is_some()
+            && from.column == self.at.column
+        {
+            mask.push("userEnteredValue");
+            data.user_entered_value =
+                requests::entered(&scratch::pasted(copy, from.row, self.at.row));
+        }
         if let Write::Content(content) = &self.write {
             mask.push("userEnteredValue");
             data.user_entered_value = requests::entered(content);

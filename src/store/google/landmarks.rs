@@ -57,8 +57,10 @@ impl Landmarks {
         let rows = rows.into_iter().filter(|&row| self.fits_row(page, row));
         let cells =
             rows.flat_map(|row| columns.iter().map(move |&column| Position::new(row, column)));
-        let mut found: Vec<_> =
-            cells.filter(|&at| self.fits_blanks(page, at) && accept(&page.cell(at))).collect();
+        let mut found: Vec<_> = cells.filter(|&at| accept(&page.cell(at))).collect();
+        // Once columns have moved, there is no telling where a blank mark went.
+        let strict = found.iter().any(|&at| self.fits_blanks(page, at));
+        found.retain(|&at| self.fits_blanks(page, at) || (!strict && at.column != self.at.column));
         if found.len() > 1 {
             // Marks that kept their columns show that only rows moved.
             found.retain(|at| {

@@ -189,8 +189,13 @@ impl Reader {
         };
         let filters = [DataFilter { a1_range: Some(a1), ..DataFilter::default() }];
         let mut options = Vec::new();
-        match self.api.values(&filters, Render::UnformattedValue).await {
-            Ok(reply) => for_each_value(&reply, |_, value| options.push(value.to_string()))?,
+        // Only grid data tells a date from its serial number.
+        match self.api.cells(&filters, true).await {
+            Ok(book) => {
+                let cells = book.sheets.into_iter().flat_map(|sheet| sheet.into_page().0.cells);
+                let values = cells.map(|(_, cell)| cell.value).filter(|value| !value.is_blank());
+                options.extend(values.map(|value| value.to_string()));
+            }
             // The range was deleted, so the dropdown rules nothing out.
             Err(StoreError::Outdated) => {}
             Err(error) => return Err(error),

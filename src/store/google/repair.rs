@@ -7,6 +7,7 @@ use super::batch::{Batch, Change, Mark, Sighting, Stray, Write, can_copy, same_e
 use super::landmarks::{Landmarks, same_value};
 use super::read::Reader;
 use super::write::{Evidence, Writer};
+use super::{scratch, spill};
 use crate::remote::Kind;
 use crate::rules::Content;
 use crate::store::{Outcome, Result, Selection, StoreError};
@@ -36,6 +37,14 @@ impl Writer<'_> {
             not_undone.extend(change.undoes.as_deref().cloned());
             let tab = Arc::clone(&change.tab);
             if let Some((from, copy)) = copy {
+                let broken = copy.formula.as_ref().is_some_and(|text| text.contains("#REF!"));
+                if broken && from.row < change.at.row {
+                    self.remarks.push(format!(
+                        "A formula typed at {}!{} during the write was put back with #REF! in \
+                         place of a reference far above it. Tell the user to check it.",
+                        tab.title, change.at
+                    ));
+                }
                 let left = change.leaves(copy.note.clone());
                 strays.push(Stray {
                     tab,
@@ -166,11 +175,18 @@ impl Writer<'_> {
     fn undoing(&self, stray: &Stray, page: &Page, at: Position) -> Change {
         let now = page.cell(at);
         let (mut write, mut note) = (stray.remedy.clone(), stray.note.clone());
-        if let (Write::Restore { copy, .. }, None) = (&stray.remedy, &self.intent.scratch) {
-            // The scratch tab was deleted, so the copy is put back from our record of it.
-            let content =
-                copy.formula.clone().map_or(Content::Value(copy.value.clone()), Content::Formula);
-            (write, note) = (Write::Content(content), Some(copy.note.clone().unwrap_or_default()));
+        if let Write::Restore { from, copy } = &stray.remedy {
+            // An array formula's output was copied as a value, and comes back once it has room.
+            let output = copy.formula.is_none() && spill::is_blocked_at(page, at);
+            // If the scratch tab was deleted, the copy is put back from our record of it.
+            if output || self.intent.scratch.is_none() {
+                let content = match output {
+                    true => Content::Value(Value::Empty),
+                    false => scratch::pasted(copy, from.row, at.row),
+                };
+                write = Write::Content(content);
+                note = Some(copy.note.clone().unwrap_or_default());
+            }
         }
         if now.note != stray.left.note {
             note = Some(now.note.clone().unwrap_or_default());

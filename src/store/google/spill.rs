@@ -45,6 +45,17 @@ pub fn zones(page: &Page) -> Vec<Zone> {
     areas.into_iter().map(|area| Zone { area, kind: ZoneKind::Spill }).collect()
 }
 
+/// Whether the cell is in the way of a formula that fails for want of room.
+pub fn is_blocked_at(page: &Page, at: Position) -> bool {
+    let failing = page.cells.range(..at).filter(|(_, cell)| cell.text() == "#REF!");
+    failing.into_iter().any(|(anchor, cell)| {
+        let shape = cell.formula.as_deref().map_or(Shape::CELL, Shape::of);
+        let across = at.column.checked_sub(anchor.column);
+        at.row - anchor.row < shape.rows
+            && across.is_some_and(|across| across < shape.columns || shape.may_be_wider)
+    })
+}
+
 pub fn may_reach_down(formula: &str) -> bool {
     Shape::of(formula).rows > 1
 }

@@ -334,21 +334,26 @@ impl<'a> Writer<'a> {
             return Ok(true);
         }
         let tab = scratch::new_tab();
-        let request = requests::add_sheet(&tab, 0);
+        let requests = [requests::add_sheet(&tab, 0)];
         self.intent.scratch = Some(tab);
         self.intent.litter.extend(self.reader.take_litter());
         self.save()?;
-        let ready = match self.reader.api.update(&[request], &[]).await {
-            // If it was not made after all, the next batch says so.
-            Ok(_) | Err(BatchFailure::Unknown(_)) => return Ok(true),
-            Err(BatchFailure::Deferred) => false,
-            Err(BatchFailure::Invalid { .. } | BatchFailure::Fatal(_)) => {
+        let ready = match self.reader.api.update(&requests, &[]).await {
+            Ok(_) => return Ok(true),
+            Err(BatchFailure::Unknown(_)) => {
+                // Once it exists, a late arrival cannot add it. If not, the next batch says so.
+                let _ = self.reader.api.insist(&requests).await;
+                return Ok(false);
+            }
+            Err(BatchFailure::Deferred) => Ok(false),
+            Err(BatchFailure::Fatal(error)) => Err(error),
+            Err(BatchFailure::Invalid { .. }) => {
                 self.setbacks.scratch_refused = Some(Instant::now());
-                true
+                Ok(true)
             }
         };
         self.intent.scratch = None;
-        self.save().map(|()| ready)
+        self.save().and(ready)
     }
 
     /// A tab's id is ours to choose, so a batch that is repeated cannot add it twice.
