@@ -3,4 +3,5 @@
 
 mod csv;
 mod google;
+mod store_suite;
 mod support;

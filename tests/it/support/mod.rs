@@ -1,3 +1,5 @@
 //! Fakes and rigs that several test modules share.
 
+pub mod google;
+pub mod plans;
 pub mod sheets;

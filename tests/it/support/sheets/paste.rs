@@ -78,11 +78,13 @@ fn updated(mut cell: Cell, data: &Json, mask: &Mask, tab: i64) -> Answer<Cell> {
         let entry = &data["userEnteredValue"];
         refuse_if(entry.get("errorValue").is_some(), "Cannot set an error value.")?;
         let formula = text(&entry["formulaValue"])?;
+        // A formula that is written again keeps the result that was stated for it.
+        let result = cell.formula.and(cell.value).unwrap_or(Scalar::Number(0.0));
         cell.formula = formula.map(|text| Arc::new(Formula { text: text.to_string(), home: tab }));
         cell.value = (text(&entry["stringValue"])?.map(Scalar::Text))
             .or(entry["numberValue"].as_f64().map(Scalar::Number))
             .or(entry["boolValue"].as_bool().map(Scalar::Bool))
-            .or(cell.formula.as_ref().map(|_| Scalar::Number(0.0)));
+            .or(cell.formula.as_ref().map(|_| result));
     }
     if mask.get("note").is_some() {
         cell.note = text(&data["note"])?;
