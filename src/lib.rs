@@ -2,6 +2,7 @@
 //!
 //! A module uses only those that docs/code-map.md lists below it.
 
+pub mod hosts;
 pub mod remote;
 pub mod rules;
 pub mod store;
