@@ -5,3 +5,4 @@ mod csv;
 mod google;
 mod store_suite;
 mod support;
+mod xlsx;
