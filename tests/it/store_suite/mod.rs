@@ -107,6 +107,6 @@ macro_rules! suite {
 }
 
 suite!(csv, files::Csv);
-suite!(xlsx, files::Xlsx, ignore = "workbooks cannot be opened yet");
+suite!(xlsx, files::Xlsx);
 suite!(sheets, google::Google<false>);
 suite!(live, google::Google<true>, ignore = "needs a real spreadsheet");
