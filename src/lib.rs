@@ -2,8 +2,10 @@
 //!
 //! A module uses only those that docs/code-map.md lists below it.
 
+pub mod error;
 pub mod hosts;
 pub mod remote;
 pub mod rules;
+pub mod state;
 pub mod store;
 pub mod table;

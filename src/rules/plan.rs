@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::table::{Cell, Lock, Page, Position, Tab, Value};
+use crate::table::{Cell, Lock, Page, Position, Tab, Value, fold};
 
 /// Carried out in this order: new tabs, new rows, edits.
 #[derive(Clone, Debug, Default)]
@@ -55,11 +55,42 @@ pub struct Anchor {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Content {
     /// Text stays text, whatever it looks like. `Empty` clears the cell.
     Value(Value),
     /// With its leading `=`. Only ever from an edit that a person approved.
     Formula(String),
+}
+
+impl Content {
+    pub fn of(cell: &Cell) -> Self {
+        cell.formula.clone().map_or_else(|| Self::Value(cell.value.clone()), Self::Formula)
+    }
+
+    /// Whether the cell holds this.
+    pub fn is_in(&self, cell: &Cell) -> bool {
+        match (self, &cell.formula) {
+            (Self::Value(value), None) => super::is_same(cell.value.borrowed(), value.borrowed()),
+            (Self::Formula(ours), Some(found)) => fold(ours) == fold(found),
+            _ => false,
+        }
+    }
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Self::Value(Value::Empty)
+    }
+}
+
+impl std::fmt::Display for Content {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Value(value) => value.fmt(f),
+            Self::Formula(formula) => f.write_str(formula),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -139,6 +170,18 @@ impl Edit {
             Some(note) if !note.is_empty() => format!("{note}\n\n{comment}"),
             _ => comment.to_owned(),
         });
+        self
+    }
+
+    /// Takes a comment of ours out of the cell's note, and leaves the rest.
+    pub fn without_comment(mut self, comment: &str) -> Self {
+        let note = self.before.note.as_deref().unwrap_or_default();
+        if let Some((above, below)) = note.rsplit_once(comment) {
+            self.note = Some(match above.strip_suffix("\n\n") {
+                Some(above) => format!("{above}{below}"),
+                None => format!("{above}{}", below.trim_start_matches('\n')),
+            });
+        }
         self
     }
 

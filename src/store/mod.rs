@@ -4,6 +4,9 @@ pub mod csv;
 mod error;
 pub mod google;
 pub mod local;
+mod location;
+mod reach;
+mod stores;
 pub mod xlsx;
 
 use std::sync::Arc;
@@ -14,6 +17,9 @@ use async_trait::async_trait;
 use crate::rules::Plan;
 use crate::table::{Area, Clock, Grid, Page, Tab};
 pub use error::{Result, StoreError};
+pub use location::Location;
+pub use reach::Reach;
+pub use stores::{GoogleAccess, StoreSettings, Stores, Titles};
 
 #[async_trait]
 pub trait Store: Send + Sync {
@@ -75,8 +81,10 @@ pub enum Outcome {
     /// The sheet changed since it was read. Nothing of the edit remains; plan it again.
     /// `remark` names anything of a person's that could not be put back.
     Stale { remark: Option<String> },
-    /// The store will not take this edit, for the reason given.
+    /// The store will not change this cell, for the reason given.
     Refused(String),
+    /// The store cannot hold this value, for the reason given.
+    Unfit(String),
     /// Whether the edit was made could not be found out. After [`Store::recover`], a read tells.
     Unknown(String),
 }

@@ -229,7 +229,7 @@ fn judge(edit: &Edit, sheet: &Sheet, changes: &Changes) -> Result<(String, bool)
         Content::Formula(_) => Err(Outcome::Refused(
             "A CSV file holds no formulas. Give the value itself, or use an .xlsx file.".into(),
         )),
-        Content::Value(value) => sheet.spell(value).map_err(Outcome::Refused),
+        Content::Value(value) => sheet.spell(value).map_err(Outcome::Unfit),
     }
 }
 

@@ -14,7 +14,9 @@ fn check(before: &str, cell: &str, value: Value, after: &str) {
 
 #[track_caller]
 fn refusal(outcome: &Outcome) -> &str {
-    let Outcome::Refused(reason) = outcome else { panic!("{outcome:?}") };
+    let (Outcome::Refused(reason) | Outcome::Unfit(reason)) = outcome else {
+        panic!("{outcome:?}")
+    };
     reason
 }
 
