@@ -2,8 +2,11 @@
 //!
 //! A module uses only those that docs/code-map.md lists below it.
 
+pub mod cli;
 pub mod error;
+pub mod fill;
 pub mod hosts;
+pub mod mcp;
 pub mod remote;
 pub mod rules;
 pub mod state;

@@ -1,0 +1,84 @@
+//! The command line: a file for each command. Reads settings and wires the parts together.
+
+mod demo;
+mod init;
+mod output;
+mod review;
+mod serve;
+mod settings;
+mod status;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use settings::Settings;
+
+/// Lets AI agents fill the empty cells of a spreadsheet, and never overwrite what is there.
+///
+/// With no command, serves MCP over stdio.
+#[derive(Parser)]
+#[command(version, after_long_help = settings::ENVIRONMENT_HELP)]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten, next_help_heading = "Settings")]
+    settings: Settings,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Serve MCP to an agent's host (the default)
+    Serve(serve::Args),
+    /// Fill a sample workbook with a scripted client; needs no account
+    Demo,
+    /// Add a fields tab to a spreadsheet, or create the spreadsheet's file
+    Init(init::Args),
+    /// Show what is filled and what is missing, field by field
+    Status(status::Args),
+    /// Clear values that agents wrote, where no person has changed them since
+    Undo(undo::Args),
+    /// List, approve or reject the changes that wait for a person
+    Review(review::Args),
+}
+
+pub fn main() -> ExitCode {
+    let Cli { command, settings } = Cli::parse();
+    let command = command.unwrap_or_else(|| Command::Serve(serve::Args::default()));
+    start_logging();
+    let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
+        let outcome = runtime.block_on(run(command, settings));
+        // A read of stdin cannot be interrupted, and would keep the runtime from ending.
+        runtime.shutdown_background();
+        outcome
+    });
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("sheet-filler: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
+    match command {
+        Command::Serve(args) => serve::run(args, &settings).await,
+        Command::Demo => demo::run().await,
+        Command::Init(args) => init::run(args, &settings).await,
+        Command::Status(args) => status::run(args, &settings).await,
+        Command::Undo(args) => undo::run(args, &settings).await,
+        Command::Review(args) => review::run(args, &settings).await,
+    }
+}
+
+/// Only our own events: some libraries log tokens.
+fn start_logging() {
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+    let to_stderr = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+    tracing_subscriber::registry().with(to_stderr).with(ours).init();
+}

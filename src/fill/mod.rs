@@ -1,0 +1,34 @@
+//! The operations on a spreadsheet that is being filled, and the only code that writes to a store.
+//!
+//! An [`Office`] holds one account's spreadsheets, each at a [`Desk`], whose methods are the
+//! operations. Tools, commands and the page all call these.
+
+mod desk;
+mod evidence;
+mod fields;
+mod index;
+mod init;
+mod objects;
+mod office;
+mod propose;
+mod queue;
+mod replies;
+mod requests;
+mod review;
+mod round;
+mod save;
+mod spots;
+mod status;
+mod survey;
+mod table;
+mod undo;
+mod view;
+
+pub use desk::{Caller, Desk};
+pub use office::{Mode, Office, Options};
+pub use propose::{Proposals, ProposeEdits, ProposedEdit};
+pub use replies::*;
+pub use requests::*;
+pub use review::{Decided, Pending, Undecided};
+pub use status::{FieldStatus, Status};
+pub use undo::{Undo, Undoer, Undone, UndoneCell};

@@ -1,0 +1,140 @@
+//! One account's spreadsheets: which it may open, which is its default, and their desks.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio_util::task::TaskTracker;
+
+use super::Desk;
+use crate::error::{Code, Error, Result};
+use crate::state::State;
+use crate::store::{Location, Reach, Stores};
+use crate::table::TabId;
+
+/// Past this, the desk that has been unused for longest is closed.
+const MOST_DESKS: usize = 128;
+
+pub struct Office {
+    pub state: Arc<State>,
+    pub stores: Stores,
+    pub reach: Reach,
+    pub options: Arc<Options>,
+    default_sheet: Mutex<Option<String>>,
+    desks: Mutex<Desks>,
+    tasks: TaskTracker,
+}
+
+/// By spreadsheet and the tab that its link named, each with its last use.
+type Desks = HashMap<(String, Option<TabId>), (Arc<Desk>, Instant)>;
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub mode: Mode,
+    /// The headers of the key columns. Empty means the first column.
+    pub key_fields: Vec<String>,
+    /// How long a row stays with the caller that it was handed to.
+    pub claim_life: Duration,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Mode {
+    /// Agents fill empty cells.
+    #[default]
+    Fill,
+    /// Every change waits for a person's approval.
+    Review,
+    /// Agents only read.
+    Read,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { mode: Mode::Fill, key_fields: Vec::new(), claim_life: Duration::from_secs(600) }
+    }
+}
+
+impl Office {
+    /// `sheet` is checked when it is first used, so that a server with a bad one can say so.
+    pub fn new(
+        state: Arc<State>,
+        stores: Stores,
+        reach: Reach,
+        options: Options,
+        sheet: Option<String>,
+    ) -> Self {
+        Self {
+            state,
+            stores,
+            reach,
+            options: Arc::new(options),
+            default_sheet: Mutex::new(sheet),
+            desks: Mutex::default(),
+            tasks: TaskTracker::new(),
+        }
+    }
+
+    /// The desk for the spreadsheet that an agent names, or for the default.
+    pub async fn desk(&self, spreadsheet: Option<&str>) -> Result<Arc<Desk>> {
+        self.desk_at(self.locate(spreadsheet)?).await
+    }
+
+    /// What an agent's name for a spreadsheet means, if the agent may reach it.
+    pub fn locate(&self, spreadsheet: Option<&str>) -> Result<Location> {
+        let named = spreadsheet.filter(|name| !name.trim().is_empty()).map(str::to_owned);
+        let name = named.or_else(|| guard(&self.default_sheet).clone()).ok_or_else(|| {
+            let remedy = "No spreadsheet is configured. Call filler_use_sheet_id with a Google \
+                Sheets link or ID, or start sheet-filler with --sheet (or GOOGLE_SHEET_ID) set \
+                to one, or to an .xlsx or .csv file.";
+            Error::new(Code::BackendNotConfigured, remedy)
+        })?;
+        let location = Location::parse(&name).map_err(Error::invalid)?;
+        if let Location::File(path) = &location {
+            self.reach.admit(path).map_err(Error::invalid)?;
+        }
+        Ok(location)
+    }
+
+    pub fn use_sheet(&self, spreadsheet: &str) -> Result<Location> {
+        if spreadsheet.trim().is_empty() {
+            return Err(Error::invalid(
+                "sheet_id is blank. Give a Google Sheets link or ID, or a file's path.",
+            ));
+        }
+        let location = self.locate(Some(spreadsheet))?;
+        *guard(&self.default_sheet) = Some(spreadsheet.to_owned());
+        Ok(location)
+    }
+
+    /// Checks no reach: for a location that a person gave, or that [`Self::locate`] did.
+    pub async fn desk_at(&self, location: Location) -> Result<Arc<Desk>> {
+        let key = (location.to_string(), location.tab());
+        if let Some((desk, used)) = guard(&self.desks).get_mut(&key) {
+            *used = Instant::now();
+            return Ok(Arc::clone(desk));
+        }
+        self.state.home.folder(Stores::FOLDER)?;
+        let store = self.stores.open(&location).await?;
+        let desk = Arc::new(Desk::new(self, location, store, self.tasks.clone()));
+        let mut desks = guard(&self.desks);
+        let oldest = desks.iter().min_by_key(|(_, (_, used))| *used).map(|(key, _)| key.clone());
+        if let Some(oldest) = oldest.filter(|_| desks.len() >= MOST_DESKS) {
+            desks.remove(&oldest);
+        }
+        Ok(Arc::clone(&desks.entry(key).or_insert((desk, Instant::now())).0))
+    }
+
+    /// Waits for writes and repairs in flight, then removes what they left in the spreadsheets.
+    pub async fn close(&self) {
+        self.tasks.close();
+        self.tasks.wait().await;
+        let desks: Vec<_> = guard(&self.desks).values().map(|(desk, _)| Arc::clone(desk)).collect();
+        let tidying = futures::future::join_all(desks.iter().map(Desk::tidy));
+        let _ = tokio::time::timeout(Duration::from_secs(5), tidying).await;
+    }
+}
+
+/// None of our locks guards a change of several steps, so a panic leaves nothing half done.
+pub(super) fn guard<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,385 @@
+//! Serves all the saves and requests for work that are waiting, with one read and one write.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+
+use super::desk::{Caller, Desk, Memory, Turn};
+use super::index::Index;
+use super::office::guard;
+use super::queue::{Handed, Queue};
+use super::save::{Planner, Saving, Step};
+use super::survey::MOST_ATTEMPTS;
+use super::view::{View, Wanted};
+use super::{GetNext, Mode, Save, SaveStatus, Saved, Work};
+use crate::error::{Error, Result};
+use crate::rules::Content;
+use crate::state::{Action, Author, Entry, Proposed};
+use crate::store::StoreError;
+use crate::table::{Position, Value};
+
+pub struct Job {
+    author: Author,
+    asked: Instant,
+    /// Shortly before the caller gives up, when it should hear what has been done so far.
+    due: Instant,
+    saving: Saving,
+    next: Option<GetNext>,
+    work: Option<Work>,
+    reply: oneshot::Sender<Result<Saved>>,
+}
+
+impl Desk {
+    pub async fn save(self: &Arc<Self>, caller: &Caller, request: Save) -> Result<Saved> {
+        self.refuse_if_read_only()?;
+        let next =
+            (request.next > 0).then(|| GetNext { limit: Some(request.next), ..GetNext::default() });
+        self.join_round(caller, Saving::new(request.objects)?, next).await
+    }
+
+    pub async fn next(self: &Arc<Self>, caller: &Caller, request: GetNext) -> Result<Work> {
+        let saved = self.join_round(caller, Saving::default(), Some(request)).await?;
+        let mut work = saved.next.unwrap_or_default();
+        work.notices.extend(saved.notices);
+        Ok(work)
+    }
+
+    pub(super) async fn join_round(
+        self: &Arc<Self>,
+        caller: &Caller,
+        saving: Saving,
+        next: Option<GetNext>,
+    ) -> Result<Saved> {
+        let (reply, answer) = oneshot::channel();
+        let (author, asked) = (caller.author.clone(), Instant::now());
+        let due = asked + caller.patience.mul_f32(0.9);
+        guard(&self.waiting).push(Job { author, asked, due, saving, next, work: None, reply });
+        self.arrival.notify_one();
+        // Whichever task gets the turn serves all who wait by then; the rest find nothing to do.
+        self.tasks.spawn(Arc::clone(self).serve_waiting());
+        self.answer(caller, answer).await
+    }
+
+    async fn serve_waiting(self: Arc<Self>) {
+        let memory = Arc::clone(&self.memory).lock_owned().await;
+        guard(&self.waiting).retain(|job| !job.reply.is_closed());
+        if guard(&self.waiting).is_empty() {
+            return;
+        }
+        self.gather(&memory).await;
+        let writing = guard(&self.waiting).iter().any(|job| !job.saving.is_done());
+        self.await_quota(writing).await;
+        let mut round = Round { jobs: Vec::new(), one_by_one: false, spare: 2 };
+        let served = match self.begin(memory, writing).await {
+            Ok(turn) => round.serve(turn).await,
+            Err(error) => Err(error),
+        };
+        if let Err(error) = served {
+            if round.jobs.is_empty() {
+                round.jobs.append(&mut guard(&self.waiting));
+            }
+            round.jobs.into_iter().for_each(|job| job.fail(&error));
+        }
+    }
+
+    /// Callers who were answered together come back together. Waiting a fraction of a round for
+    /// them saves a whole one; a lone caller never waits.
+    async fn gather(&self, memory: &Memory) {
+        let Some((ended, took, callers)) = memory.last_round else { return };
+        let until = ended + (took / 6).min(Duration::from_millis(100));
+        while guard(&self.waiting).len() < callers && Instant::now() < until {
+            let _ = tokio::time::timeout_at(until.into(), self.arrival.notified()).await;
+        }
+    }
+}
+
+struct Round {
+    jobs: Vec<Job>,
+    /// A shared write failed, so each caller now gets its own, and its own failure.
+    one_by_one: bool,
+    /// Rows read beyond those asked for, in case some have been filled meanwhile.
+    spare: usize,
+}
+
+impl Round {
+    async fn serve(&mut self, mut turn: Turn) -> Result<()> {
+        let desk = Arc::clone(&turn.desk);
+        let first =
+            guard(&desk.waiting).iter().map(|job| job.asked).min().unwrap_or_else(Instant::now);
+        // A survey takes long, so those who arrive during it are served too.
+        turn.memory.index = Some(turn.index(first).await?);
+        self.jobs.append(&mut guard(&desk.waiting));
+        let (started, callers) = (Instant::now(), self.jobs.len());
+        let retrying =
+            self.jobs.iter().filter_map(|job| job.next.as_ref()).any(|next| next.retry_not_found);
+        if let (true, Some(index)) =
+            (retrying && desk.options.mode != Mode::Read, &turn.memory.index)
+        {
+            desk.state.reopen_not_found(&index.scope)?;
+        }
+
+        for attempt in 0..MOST_ATTEMPTS + callers as u32 {
+            self.jobs.retain(|job| !job.reply.is_closed());
+            if attempt > 0 {
+                let resumed = Instant::now() + desk.store.delay(true);
+                let late =
+                    self.jobs.extract_if(.., |job| job.due < resumed && job.saving.has_effect());
+                late.for_each(|job| job.fail(&desk.out_of_time()));
+            }
+            if self.jobs.is_empty() {
+                turn.memory.last_round =
+                    Some((Instant::now(), started.elapsed(), callers + guard(&desk.waiting).len()));
+                return Ok(());
+            }
+            if self.jobs.iter().any(|job| !job.saving.is_done()) && (attempt > 0 || !turn.recovered)
+            {
+                turn.retry(attempt).await?;
+            }
+            self.attempt(&mut turn, attempt).await?;
+            for mut job in
+                self.jobs.extract_if(.., |job| job.saving.is_done() && job.next.is_none())
+            {
+                turn.memory.notices.drain(..).for_each(|notice| job.saving.notice(notice));
+                let _ = job.reply.send(Ok(Saved { next: job.work, ..job.saving.reply(None) }));
+            }
+        }
+        Err(StoreError::Outdated.into())
+    }
+
+    async fn attempt(&mut self, turn: &mut Turn, attempt: u32) -> Result<()> {
+        let desk = Arc::clone(&turn.desk);
+        let keys: Vec<_> = self.jobs.iter().flat_map(|job| job.saving.keys()).collect();
+        let asked = self.jobs.iter().map(|job| job.asked).max().unwrap_or_else(Instant::now);
+        let requests = || self.jobs.iter().filter_map(|job| job.next.as_ref());
+        let count: usize =
+            requests().map(|next| next.limit.unwrap_or(1) as usize + self.spare).sum();
+        let reclaim = requests().any(|next| next.reclaim);
+        let rows = |index: &Index| {
+            if count == 0 {
+                return Ok(Vec::new());
+            }
+            let saved: HashSet<_> = keys.iter().filter_map(|key| index.row_of(key)).collect();
+            let queue = Queue::load(&desk, index)?;
+            Ok(queue
+                .candidates(index, reclaim)
+                .filter(|row| !saved.contains(row))
+                .take(count)
+                .collect())
+        };
+        let mut view = turn.look(&Wanted { keys: &keys, asked, rows: &rows }).await?;
+        self.jobs.retain(|job| !job.reply.is_closed());
+        if !self.write(turn, &mut view, asked).await? {
+            return Ok(());
+        }
+
+        let mut queue = Queue::load(&desk, &view.index)?;
+        queue.prune(&desk, &view)?;
+        let mut survey = false;
+        for job in self.jobs.iter_mut().filter(|job| job.saving.is_done()) {
+            let Some(request) = &job.next else { continue };
+            let complete = view.index.is_complete_as_of(job.asked);
+            match queue.hand_out(&desk, &mut view, request, complete, attempt < 3)? {
+                Handed::Work(work) => (job.work, job.next) = (Some(work), None),
+                Handed::Survey => survey = true,
+                Handed::LookFurther => {
+                    // So many hints were wrong that a survey is the quicker way.
+                    survey |= self.spare > 2 && !complete;
+                    self.spare = (self.spare * 8).min(2_000);
+                }
+            }
+        }
+        if !survey {
+            turn.keep(view);
+        }
+        Ok(())
+    }
+
+    /// Carries out every step that the saves call for. False if the view is of no more use.
+    async fn write(&mut self, turn: &mut Turn, view: &mut View, asked: Instant) -> Result<bool> {
+        let desk = Arc::clone(&turn.desk);
+        let mut planner = Planner {
+            view,
+            profile: desk.store.profile(),
+            mode: desk.options.mode,
+            taken: HashSet::new(),
+        };
+        let (mut steps, mut writers) = (Vec::new(), 0);
+        for (caller, job) in self.jobs.iter_mut().enumerate() {
+            if !self.one_by_one || writers == 0 {
+                let planned = job.saving.plan(&mut planner);
+                writers += usize::from(
+                    planned
+                        .iter()
+                        .any(|(_, step)| matches!(step, Step::Write(..) | Step::AddColumn(_))),
+                );
+                steps.extend(planned.into_iter().map(|(item, step)| (caller, item, step)));
+            }
+        }
+        if steps.iter().any(|(.., step)| matches!(step, Step::AddColumn(_))) {
+            self.add_columns(turn, view, steps, asked).await?;
+            return Ok(false);
+        }
+        self.add_bases(view, &mut steps);
+
+        let scope = view.index.scope.clone();
+        let (mut changes, mut origins, mut marks, mut holds, mut follows) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new(), false);
+        for (caller, place, step) in steps {
+            let job = &mut self.jobs[caller];
+            match step {
+                Step::Write(edit, written) => {
+                    let item = &job.saving.items[place];
+                    let field =
+                        view.index.table.field(item.field()).map_or(item.field(), |field| {
+                            &view.index.table.fields[field].rule.field.name
+                        });
+                    let author = item.original_author().unwrap_or(&job.author);
+                    origins.push((caller, place, written.content.clone()));
+                    changes.push((
+                        *edit,
+                        Entry::new(
+                            scope.clone(),
+                            author,
+                            Action::Fill,
+                            (item.key(), field),
+                            *written,
+                        ),
+                    ));
+                }
+                Step::Hold(proposed) => holds.push((caller, place, (scope.clone(), *proposed))),
+                Step::Mark(mark) => marks.push((caller, place, mark)),
+                Step::Settle(status, problem) => job.saving.settle(place, status, Some(problem)),
+                Step::Follow | Step::AddColumn(_) => follows = true,
+            }
+        }
+        desk.state
+            .mark(&scope, &marks.iter().map(|(.., mark)| mark.clone()).collect::<Vec<_>>())?;
+        marks.iter().for_each(|&(caller, place, _)| {
+            self.jobs[caller].saving.settle(place, SaveStatus::NotFoundRecorded, None)
+        });
+        for held in holds.chunk_by(|one, other| one.0 == other.0) {
+            let job = &mut self.jobs[held[0].0];
+            desk.state.propose(
+                &job.author,
+                &held.iter().map(|(.., change)| change.clone()).collect::<Vec<_>>(),
+            )?;
+            held.iter().for_each(|&(_, place, _)| {
+                job.saving.settle(place, SaveStatus::HeldForReview, None)
+            });
+        }
+        match turn.commit(Some(view), changes).await {
+            Ok(outcomes) => {
+                for ((caller, place, content), outcome) in origins.into_iter().zip(outcomes) {
+                    self.jobs[caller].saving.conclude(place, content, outcome);
+                }
+            }
+            Err(_) if writers > 1 => self.one_by_one = true,
+            Err(error) => {
+                let caller = origins.first().map_or(0, |(caller, ..)| *caller);
+                self.jobs.remove(caller).fail(&error);
+            }
+        }
+        view.refresh(&desk.state)?;
+        if follows {
+            self.settle_followers(&desk, view);
+        }
+        Ok(true)
+    }
+
+    /// A value whose cell another has just taken needs no second read to be turned down.
+    fn settle_followers(&mut self, desk: &Desk, view: &View) {
+        let mut planner = Planner {
+            view,
+            profile: desk.store.profile(),
+            mode: desk.options.mode,
+            taken: HashSet::new(),
+        };
+        for job in &mut self.jobs {
+            for (place, step) in job.saving.plan(&mut planner) {
+                if let Step::Settle(status, problem) = step {
+                    job.saving.settle(place, status, Some(problem));
+                }
+            }
+        }
+    }
+
+    /// Records what each value was found from, counting inputs that this very round fills.
+    fn add_bases(&self, view: &View, steps: &mut [(usize, usize, Step)]) {
+        let filled = steps.iter().filter_map(|(.., step)| match step {
+            Step::Write(edit, _) => Some((edit.at, edit.content.clone())),
+            _ => None,
+        });
+        let filled: HashMap<_, _> = filled.collect();
+        let (index, table) = (&view.index, &view.index.table);
+        for (caller, place, step) in steps {
+            let written = match step {
+                Step::Write(_, written) => &mut **written,
+                Step::Hold(proposed) => match &mut **proposed {
+                    Proposed::Fill { written, .. } => written,
+                    _ => continue,
+                },
+                _ => continue,
+            };
+            let item = &self.jobs[*caller].saving.items[*place];
+            let (Some(row), Some(field)) = (index.row_of(item.key()), table.field(item.field()))
+            else {
+                continue;
+            };
+            let value_in = |column| match (
+                filled.get(&Position::new(row, column)),
+                view.page.cells.get(&Position::new(row, column)),
+            ) {
+                (Some(Content::Value(value)), _) => value.borrowed(),
+                (_, cell) => cell.map_or(Value::Empty, |cell| cell.value.borrowed()),
+            };
+            written.basis.get_or_insert_with(|| table.basis(&table.fields[field], value_in));
+        }
+    }
+
+    async fn add_columns(
+        &mut self,
+        turn: &mut Turn,
+        view: &View,
+        steps: Vec<(usize, usize, Step)>,
+        asked: Instant,
+    ) -> Result<()> {
+        // Only a new survey shows which columns are free.
+        if !view.index.is_complete_as_of(asked) {
+            return Ok(());
+        }
+        let wanted = steps.into_iter().filter_map(|(caller, place, step)| match step {
+            Step::AddColumn(name) => Some((caller, place, name)),
+            _ => None,
+        });
+        let wanted: Vec<_> = wanted.collect();
+        let names: indexmap::IndexSet<_> = wanted.iter().map(|(.., name)| name.as_str()).collect();
+        let refusals = turn.add_columns(view, &names.into_iter().collect::<Vec<_>>()).await?;
+        for (caller, place, name) in &wanted {
+            if let Some(refusal) = refusals.get(name) {
+                self.jobs[*caller].saving.settle(
+                    *place,
+                    SaveStatus::RejectedLocked,
+                    Some(refusal.clone()),
+                );
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Job {
+    /// The error itself, unless that would hide what has been done.
+    fn fail(mut self, error: &Error) {
+        let result = if self.saving.has_effect() {
+            if self.next.is_some() {
+                self.saving.notice(format!("No next rows were handed out: {error}"));
+            }
+            Ok(self.saving.reply(Some(error)))
+        } else {
+            Err(error.clone())
+        };
+        let _ = self.reply.send(result);
+    }
+}

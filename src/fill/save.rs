@@ -1,0 +1,388 @@
+//! One caller's save: each value from what was sent to its status.
+
+use std::collections::{HashMap, HashSet};
+
+use indexmap::IndexMap;
+use serde_json::Value as Json;
+
+use super::table::{Column, Need};
+use super::view::View;
+use super::{Answers, ItemError, MOST_CELLS, Mode, ObjectResult, SaveStatus, Saved, evidence};
+use crate::error::{Error, Result};
+use crate::rules::{Content, Edit, Refusal, Review, quoted, some_of};
+use crate::state::{Author, Confidence, Mark, MarkKind, Proposed, Written};
+use crate::store::{Outcome, Profile};
+use crate::table::{Cell, Position, fold, trim};
+
+#[derive(Default)]
+pub struct Saving {
+    pub items: Vec<Item>,
+    /// Each object in the order of the call, with the reason if it has no row.
+    objects: IndexMap<String, Option<ItemError>>,
+    notices: Vec<String>,
+}
+
+pub struct Item {
+    /// As the caller spelt them.
+    name: String,
+    field: String,
+    offer: Offer,
+    verdict: Option<(SaveStatus, Option<String>)>,
+    /// Sent in a write whose outcome is unknown, so finding it in the cell means that it is ours.
+    maybe_written: Option<Content>,
+}
+
+enum Offer {
+    Value {
+        sent: Json,
+        comment: Option<String>,
+        evidence: Json,
+    },
+    NotFound(String),
+    /// Checked when it was held, and now approved by a person.
+    Approved(Box<Written>, Author),
+}
+
+/// What an item calls for, in this attempt.
+pub enum Step {
+    Write(Box<Edit>, Box<Written>),
+    Hold(Box<Proposed>),
+    Mark(Mark),
+    AddColumn(String),
+    /// An earlier item has the same cell; this one's status follows from that one's outcome.
+    Follow,
+    Settle(SaveStatus, String),
+}
+
+pub struct Planner<'a> {
+    pub view: &'a View,
+    pub profile: Profile,
+    pub mode: Mode,
+    /// By row and field, across all the saves of a round.
+    pub taken: HashSet<(u32, usize)>,
+}
+
+impl Saving {
+    pub fn new(objects: Vec<Answers>) -> Result<Self> {
+        let cells: usize =
+            objects.iter().map(|object| object.values.len() + object.not_found.len()).sum();
+        if cells > MOST_CELLS {
+            return Err(Error::invalid(format!(
+                "A save takes at most 5,000 cells, and this one has {cells}. Send it in parts."
+            )));
+        }
+        let mut saving = Self::default();
+        for Answers { name, values, comments, evidence, not_found } in objects {
+            let comments: HashMap<_, _> =
+                comments.into_iter().map(|(field, text)| (fold(&field), text)).collect();
+            let evidence: HashMap<_, _> =
+                evidence.into_iter().map(|(field, cited)| (fold(&field), cited)).collect();
+            saving.objects.insert(name.clone(), None);
+            for (field, sent) in values {
+                // Models that must give every key send a blank beside the reason.
+                if not_found.contains_key(&field)
+                    && (sent.is_null() || sent.as_str().is_some_and(|text| trim(text).is_empty()))
+                {
+                    continue;
+                }
+                let comment = comments.get(&fold(&field)).cloned().flatten();
+                let evidence = evidence.get(&fold(&field)).cloned().unwrap_or_default();
+                saving.add(&name, field, Offer::Value { sent, comment, evidence });
+            }
+            for (field, reason) in not_found {
+                if let Some(reason) = reason {
+                    saving.add(&name, field, Offer::NotFound(reason.chars().take(2_000).collect()));
+                }
+            }
+        }
+        Ok(saving)
+    }
+
+    pub fn approve(&mut self, key: &str, field: &str, written: Written, author: Author) {
+        self.objects.insert(key.to_owned(), None);
+        self.add(key, field.to_owned(), Offer::Approved(Box::new(written), author));
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.items.iter().all(|item| item.verdict.is_some())
+    }
+
+    /// Whether an error in place of the results would hide something that was done.
+    pub fn has_effect(&self) -> bool {
+        use SaveStatus::{HeldForReview, NotFoundRecorded, Saved};
+        self.items
+            .iter()
+            .any(|item| matches!(item.verdict, Some((Saved | HeldForReview | NotFoundRecorded, _))))
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = String> {
+        self.objects
+            .iter()
+            .filter(|(_, error)| error.is_none())
+            .map(|(name, _)| trim(name).to_owned())
+    }
+
+    /// The next step for each item that has no status yet.
+    pub fn plan(&mut self, planner: &mut Planner) -> Vec<(usize, Step)> {
+        let index = &planner.view.index;
+        let mut spellings = None;
+        for (name, error) in &mut self.objects {
+            if error.is_none() && index.row_of(trim(name)).is_none() {
+                let absence = index.absence(trim(name));
+                let alike = spellings.get_or_insert_with(|| index.spellings()).get(&fold(name));
+                self.notices.extend(alike.map(|key| {
+                    format!(
+                        "Keys match exactly: for {} did you mean {}?",
+                        quoted(name),
+                        quoted(key)
+                    )
+                }));
+                *error = Some(absence.into());
+            }
+        }
+        let open = self.items.iter().enumerate().filter(|(_, item)| item.verdict.is_none());
+        let steps = open.map(|(place, item)| {
+            let step = match (&self.objects[&item.name], index.row_of(trim(&item.name))) {
+                (None, Some(row)) => planner.step(item, row),
+                (error, _) => Step::Settle(
+                    SaveStatus::Unfinished,
+                    error.as_ref().map(|error| error.error.clone()).unwrap_or_default(),
+                ),
+            };
+            (place, step)
+        });
+        let steps: Vec<_> = steps.collect();
+        let has_note = |item: &Item| matches!(&item.offer, Offer::Value { comment, evidence, .. } if comment.is_some() || !evidence.is_null());
+        if !planner.profile.has_notes && self.items.iter().any(has_note) {
+            self.notice("A CSV file has no notes, so comments and evidence are kept only in the journal (sheet-filler log).".into());
+        }
+        steps
+    }
+
+    pub fn settle(&mut self, place: usize, status: SaveStatus, problem: Option<String>) {
+        self.items[place].verdict = Some((status, problem.filter(|problem| !problem.is_empty())));
+    }
+
+    /// Stale and unknown outcomes leave the item to be planned again.
+    pub fn conclude(&mut self, place: usize, content: Content, outcome: Outcome) {
+        match outcome {
+            Outcome::Written { remark } => {
+                let item = &self.items[place];
+                self.notices.extend(remark.map(|remark| {
+                    format!("{} of {}: {remark}", quoted(&item.field), quoted(&item.name))
+                }));
+                self.settle(place, SaveStatus::Saved, None);
+            }
+            Outcome::Refused(reason) => {
+                self.settle(place, SaveStatus::RejectedLocked, Some(reason))
+            }
+            Outcome::Unfit(reason) => {
+                self.settle(place, SaveStatus::RejectedInvalidType, Some(reason))
+            }
+            Outcome::Unknown(_) => self.items[place].maybe_written = Some(content),
+            Outcome::Stale { .. } => {}
+        }
+    }
+
+    pub fn notice(&mut self, notice: String) {
+        if !self.notices.contains(&notice) {
+            self.notices.push(notice);
+        }
+    }
+
+    /// `failure` is why the items without a status have none.
+    pub fn reply(self, failure: Option<&Error>) -> Saved {
+        let mut saved = Saved { notices: self.notices, ..Saved::default() };
+        let mut statuses: HashMap<String, IndexMap<String, SaveStatus>> = HashMap::new();
+        for item in self.items {
+            let unfinished = || {
+                (
+                    SaveStatus::Unfinished,
+                    failure.map(|error| format!("{error} Send this value again.")),
+                )
+            };
+            let (status, problem) = item.verdict.unwrap_or_else(unfinished);
+            if let Some(problem) = problem {
+                saved
+                    .problems
+                    .entry(item.name.clone())
+                    .or_default()
+                    .entry(item.field.clone())
+                    .or_insert(problem);
+            }
+            let merged = statuses.entry(item.name).or_default().entry(item.field).or_insert(status);
+            *merged = status.min(*merged);
+        }
+        for (name, error) in self.objects {
+            let fields = statuses.remove(&name).unwrap_or_default();
+            let untouched = fields.values().all(|status| *status > SaveStatus::HeldForReview);
+            let result = error
+                .filter(|_| untouched)
+                .map_or(ObjectResult::Fields(fields), ObjectResult::Failed);
+            saved.results.insert(name, result);
+        }
+        saved
+    }
+
+    fn add(&mut self, name: &str, field: String, offer: Offer) {
+        self.items.push(Item {
+            name: name.to_owned(),
+            field,
+            offer,
+            verdict: None,
+            maybe_written: None,
+        });
+    }
+}
+
+impl Item {
+    pub fn key(&self) -> &str {
+        trim(&self.name)
+    }
+
+    pub fn field(&self) -> &str {
+        &self.field
+    }
+
+    /// Who found a value that a person approved.
+    pub fn original_author(&self) -> Option<&Author> {
+        match &self.offer {
+            Offer::Approved(_, author) => Some(author),
+            _ => None,
+        }
+    }
+}
+
+impl Planner<'_> {
+    fn step(&mut self, item: &Item, row: u32) -> Step {
+        let (index, table) = (&self.view.index, &self.view.index.table);
+        let Some(place) = table.field(&item.field) else {
+            let known = some_of(table.fields.iter().map(|field| &field.rule.field.name));
+            let problem =
+                format!("There is no such field (field_not_found). The fields are {known}.");
+            return Step::Settle(SaveStatus::RejectedUnknownField, problem);
+        };
+        let field = &table.fields[place];
+        let name = &field.rule.field.name;
+        let at = field.column.at(row);
+        let cell = at.map(|at| self.view.page.cell(at)).unwrap_or_default();
+        if item.maybe_written.as_ref().is_some_and(|content| content.is_in(&cell)) {
+            return Step::Settle(SaveStatus::Saved, String::new());
+        } else if let Some(refusal) = self.refusal(field.column, at, &cell) {
+            return refusal;
+        } else if self.taken.contains(&(row, place)) {
+            return Step::Follow;
+        }
+        let approved = matches!(item.offer, Offer::Approved(..));
+        if index.needs(row).get(place) == Some(&Need::Held) && !approved {
+            return Step::Settle(
+                SaveStatus::HeldForReview,
+                "An earlier value for this cell is waiting for a person; this one is not kept."
+                    .into(),
+            );
+        }
+        let mut written = match &item.offer {
+            Offer::NotFound(reason) => {
+                return Step::Mark(Mark::new(item.key(), name, MarkKind::NotFound, reason));
+            }
+            Offer::Approved(written, _) => (**written).clone(),
+            Offer::Value { sent, comment, evidence } => {
+                match self.check(place, &cell, sent, comment.as_deref(), evidence) {
+                    Ok(written) => written,
+                    Err((status, problem)) => return Step::Settle(status, problem),
+                }
+            }
+        };
+        self.taken.insert((row, place));
+        let doubtful = written
+            .evidence
+            .as_ref()
+            .is_some_and(|evidence| evidence.confidence == Some(Confidence::Low));
+        let held = match field.rule.review {
+            Review::Always => true,
+            Review::LowConfidence => doubtful || self.mode == Mode::Review,
+            Review::Never => self.mode == Mode::Review,
+        };
+        if held && !approved {
+            return Step::Hold(Box::new(Proposed::Fill {
+                key: item.key().to_owned(),
+                field: name.clone(),
+                written,
+            }));
+        }
+        let (Some(at), Content::Value(value)) = (at, &written.content) else {
+            return Step::AddColumn(name.clone());
+        };
+        match Edit::fill(&self.view.page, at, value.clone(), &table.anchors(at)) {
+            Ok(mut edit) => {
+                if let Some(note) = written.note.as_ref().filter(|_| self.profile.has_notes) {
+                    edit = edit.with_comment(note);
+                }
+                written.approved = approved;
+                Step::Write(Box::new(edit), Box::new(written))
+            }
+            Err(refusal) => Step::Settle(SaveStatus::RejectedLocked, format!("{refusal}.")),
+        }
+    }
+
+    fn refusal(&self, column: Column, at: Option<Position>, cell: &Cell) -> Option<Step> {
+        if column == Column::Ambiguous {
+            let problem =
+                "The header is a duplicate: several columns have it. A person must rename one.";
+            return Some(Step::Settle(SaveStatus::RejectedUnknownField, problem.into()));
+        }
+        let at = at?;
+        Some(match Refusal::to_fill(at, cell) {
+            Some(refusal @ Refusal::Occupied(_)) => Step::Settle(
+                SaveStatus::SkippedAlreadySet,
+                format!("{refusal}, {}. Only empty cells are filled.", quoted(&cell.text())),
+            ),
+            Some(refusal @ (Refusal::Formula(_) | Refusal::Spilled(_))) => Step::Settle(
+                SaveStatus::SkippedAlreadySet,
+                format!("{refusal}. Only empty cells are filled."),
+            ),
+            Some(refusal) => Step::Settle(SaveStatus::RejectedLocked, format!("{refusal}.")),
+            None if self.view.index.table.keys.contains(&at.column) => Step::Settle(
+                SaveStatus::RejectedLocked,
+                format!("{at} is part of the row's key, which only a person may change."),
+            ),
+            None => return None,
+        })
+    }
+
+    fn check(
+        &self,
+        field: usize,
+        cell: &Cell,
+        sent: &Json,
+        comment: Option<&str>,
+        cited: &Json,
+    ) -> Result<Written, (SaveStatus, String)> {
+        let invalid = |problem| (SaveStatus::RejectedInvalidType, problem);
+        let (rule, longest) =
+            (&self.view.index.table.fields[field].rule, self.profile.longest_text);
+        let value = rule.accept(sent, cell, self.view.index.clock, longest).map_err(invalid)?;
+        let evidence = evidence::read(cited, &value);
+        if rule.field.needs_source
+            && !matches!(&evidence, Ok(Some(evidence)) if evidence.url.is_some())
+        {
+            let usual = || {
+                "This field needs a source. Send the value again with evidence: {field: {\"url\": …}}.".to_owned()
+            };
+            return Err((SaveStatus::RejectedNeedsSource, evidence.err().unwrap_or_else(usual)));
+        }
+        let evidence = evidence.map_err(invalid)?;
+        let note = evidence::note(comment, evidence.as_ref());
+        let length: usize = [&cell.note, &note]
+            .into_iter()
+            .flatten()
+            .map(|text| text.encode_utf16().count() + 1)
+            .sum();
+        if note.is_some() && length > longest {
+            return Err(invalid(format!(
+                "With the comment and evidence, the cell's note would pass {longest} characters. Send shorter ones."
+            )));
+        }
+        Ok(Written { content: Content::Value(value), note, evidence, ..Written::default() })
+    }
+}

@@ -1,0 +1,138 @@
+//! The MCP server, and the only user of rmcp. A tool converts its arguments, calls one operation
+//! and converts the answer.
+
+mod fill_tools;
+mod guide;
+mod schema;
+mod tool;
+
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, Implementation, ListPromptsResult, ListResourcesResult, ListToolsResult,
+    PaginatedRequestParams, ReadResourceRequestParams, ReadResourceResponse, ServerCapabilities,
+    ServerConfig,
+};
+use rmcp::service::{RequestContext, ServerInitializeError};
+use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+
+use crate::error::Error;
+use crate::fill::{Caller, Mode, Office};
+use crate::state::Author;
+pub use schema::schema_of;
+use tool::{Context, Tool};
+
+#[derive(Clone)]
+pub struct Server {
+    office: Arc<Office>,
+    /// What the journal files this process's writes under.
+    run: String,
+    tools: Arc<[Tool]>,
+}
+
+impl Server {
+    pub fn new(office: Arc<Office>) -> Self {
+        Self { office, run: Caller::new_run(), tools: fill_tools::all().into() }
+    }
+
+    /// Returns when the client closes its end.
+    pub async fn serve_stdio(self) -> anyhow::Result<()> {
+        match self.serve(rmcp::transport::stdio()).await {
+            Ok(service) => Ok(service.waiting().await.map(drop)?),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    fn mode(&self) -> Mode {
+        self.office.options.mode
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder()
+            .enable_prompts()
+            .enable_resources()
+            .enable_tools()
+            .build();
+        ServerConfig::new(capabilities)
+            .with_server_info(Implementation::new(
+                env!("CARGO_PKG_NAME"),
+                env!("CARGO_PKG_VERSION"),
+            ))
+            .with_instructions(guide::instructions(self.mode()))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let allowed = self.tools.iter().filter(|tool| tool.effect.is_allowed_in(self.mode()));
+        Ok(ListToolsResult::with_all_items(allowed.map(Tool::definition).collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
+            return Err(ErrorData::invalid_params(
+                format!("There is no tool {:?}.", request.name),
+                None,
+            ));
+        };
+        let client = context
+            .client_info()
+            .map(|client| client.name.chars().take(100).collect())
+            .unwrap_or_default();
+        let caller = Caller::agent(Author { run: self.run.clone(), client });
+        let context = Context { office: Arc::clone(&self.office), caller };
+        Ok(result(tool.call(context, request.arguments.unwrap_or_default()).await).into())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(vec![guide::prompt()]))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        guide::get_prompt(&request).map(Into::into)
+    }
+
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        Ok(ListResourcesResult::with_all_items(vec![guide::resource()]))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        guide::read_resource(&request.uri).map(Into::into)
+    }
+}
+
+/// Text alone: given structured content too, some hosts show the model one and some the other.
+fn result(answer: Result<String, Error>) -> CallToolResult {
+    match answer {
+        Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+        Err(error) => CallToolResult::error(vec![ContentBlock::text(
+            serde_json::json!({ "error": error }).to_string(),
+        )]),
+    }
+}
