@@ -2,4 +2,5 @@
 
 pub mod google;
 pub mod plans;
+pub mod program;
 pub mod sheets;
