@@ -7,6 +7,8 @@ mod likeness;
 mod plan;
 mod rule;
 mod schema;
+#[cfg(test)]
+mod tests;
 
 pub use condition::Condition;
 pub use field::{FIELD_COLUMNS, Field, STANDARD_COLUMNS};

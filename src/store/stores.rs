@@ -29,6 +29,20 @@ pub struct StoreSettings {
     pub titles: Titles,
 }
 
+impl StoreSettings {
+    /// The defaults, for a home folder.
+    pub fn new(home: &Path, google_access: GoogleAccess) -> Self {
+        Self {
+            google_api_url: None,
+            google_access,
+            quota: 60,
+            patience: Patience::default(),
+            folder: home.join(Stores::FOLDER),
+            titles: Titles::default(),
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum GoogleAccess {
     None,

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod csv;
+mod fill;
 mod google;
 mod store_suite;
 mod support;
