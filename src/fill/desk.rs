@@ -36,6 +36,9 @@ pub struct Desk {
 #[derive(Default)]
 pub(super) struct Memory {
     pub index: Option<Index>,
+    /// The header that was taken for the key. Agents hold its values, so it stays the key when
+    /// someone puts another column in front.
+    pub key_header: Option<String>,
     /// Keys are displayed otherwise than they are stored, so a scan is not enough to know them.
     pub keys_are_formatted: bool,
     /// When the last round ended, how long it took, and how many callers were active.

@@ -112,7 +112,9 @@ impl Turn {
         if top.revision != grid.revision || !agree(&top, &grid, header) {
             return Err(StoreError::Outdated.into());
         }
-        let table = Table::new(&top, header, schema, &desk.options.key_fields)?;
+        let former = self.memory.key_header.as_deref();
+        let table = Table::new(&top, header, schema, &desk.options.key_fields, former)?;
+        self.memory.key_header = Some(table.key_name());
         if table.fields.len() > MOST_FIELDS {
             return Err(Error::storage(format!(
                 "The sheet has more than {MOST_FIELDS} fields, which is the limit."

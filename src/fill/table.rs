@@ -79,6 +79,7 @@ impl Table {
         header_row: u32,
         schema: Option<&Schema>,
         key_fields: &[String],
+        former_key: Option<&str>,
     ) -> Result<Self> {
         let headers = headers_on(page, header_row);
         let mut columns = HashMap::new();
@@ -104,7 +105,7 @@ impl Table {
             faults: schema.map(|schema| schema.faults.clone()).unwrap_or_default(),
             columns,
         };
-        table.find_keys(key_fields)?;
+        table.find_keys(key_fields, former_key)?;
         for field in fields {
             let bound = table.bind(Rule::new(field));
             table.fields.push(bound);
@@ -219,8 +220,19 @@ impl Table {
         }
     }
 
-    fn find_keys(&mut self, key_fields: &[String]) -> Result<()> {
+    fn find_keys(&mut self, key_fields: &[String], former: Option<&str>) -> Result<()> {
         let Some((first, first_header)) = self.headers.first().cloned() else { return Ok(()) };
+        if let (Some(former), []) = (former, key_fields)
+            && let Column::At(column) = self.column(former)
+            && column != first
+        {
+            let former = quoted(former);
+            self.faults.push(format!(
+                "The key, {former}, is no longer the first column. It stays the key until \
+                 sheet-filler restarts; set OBJECT_KEY_FIELD to keep it."
+            ));
+            self.keys.push(column);
+        }
         for name in key_fields {
             let cause = match self.column(name) {
                 Column::At(column) => {

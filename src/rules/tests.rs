@@ -13,7 +13,8 @@ fn typed(kind: &str) -> Field {
 
 #[test]
 fn each_type_takes_its_own_spelling_and_nothing_else() {
-    let cases: [(&str, &[(&str, &str)], &[&str]); 10] = [
+    type Case<'a> = (&'a str, &'a [(&'a str, &'a str)], &'a [&'a str]);
+    let cases: [Case; 10] = [
         ("string", &[(" 00417 ", "00417"), ("=2+3", "=2+3")], &["", " \u{a0}\u{200b}"]),
         (
             " Number",

@@ -137,3 +137,18 @@ fn rows_and_columns_that_moved_since_the_hand_out_are_found() {
     assert_eq!(rig.server.save("k0", json!({"city": "Oslo"}))["city"], "saved");
     assert!(rig.sheet.book().dump("trees").ends_with("\nk1\nk0||Oslo"));
 }
+
+#[test]
+fn a_column_put_in_front_of_the_key_does_not_send_values_to_other_rows() {
+    let rig = Rig::new("id | city \n 2 \n 1", CITY);
+    assert_eq!(rig.server.next(1), ["2"]);
+    rig.sheet.edit(|book| {
+        book.insert("A:A");
+        [("A1", "rank"), ("A2", "1"), ("A3", "2")]
+            .iter()
+            .for_each(|(at, text)| book.type_in(at, text));
+    });
+    rig.server.save("2", json!({"city": "Oslo"}));
+    assert_eq!(rig.data(), "rank|id|city\n1|2|Oslo\n2|1");
+    assert_mentions(rig.server.call(NEXT, json!({})), &["OBJECT_KEY_FIELD"]);
+}

@@ -1,0 +1,152 @@
+//! What filling costs through stdio, on each store and at three sizes: `cargo bench --bench fill`.
+//!
+//! A round saves 4 fields of 10 rows and takes the next 10. The Sheets fake answers at once here,
+//! so its times are ours and its own, without a network. CPU and memory are read from /proc.
+#![allow(clippy::unwrap_used)]
+
+#[path = "../tests/it/support/program.rs"]
+mod program;
+#[path = "../tests/it/support/sheets/mod.rs"]
+mod sheets;
+
+use std::time::{Duration, Instant};
+
+use program::{NEXT, Program, SAVE, Server, keys};
+use serde_json::json;
+use sheets::{Book, Kind, Settings, Sheets};
+
+const INPUTS: usize = 7;
+const FIELDS: [[&str; 3]; 5] = [
+    ["name", "auto", "type"],
+    ["website", "TRUE", "url"],
+    ["city", "TRUE", "string"],
+    ["staff", "TRUE", "number"],
+    ["stage", "TRUE", "enum:Seed|Growth"],
+];
+const ROUNDS: u32 = 9;
+
+fn main() {
+    start_up();
+    println!(
+        "\n| Store | Rows | First call | Round | CPU a round | Status | Peak memory | Requests a round | Download a round |"
+    );
+    println!("|---|---|---|---|---|---|---|---|---|");
+    for size in [100, 10_000, 100_000, 500_000] {
+        google(size);
+        xlsx(size);
+        csv(size);
+    }
+}
+
+fn start_up() {
+    let program = Program::new();
+    let start = |_| {
+        let began = Instant::now();
+        let server = program.serve();
+        server.tools();
+        (began.elapsed(), memory(&server, "VmRSS"))
+    };
+    let mut starts: Vec<_> = (0..21).map(start).collect();
+    starts.sort();
+    println!(
+        "Start to tools/list: {:.1?}, idle memory {} MB (medians of 21)",
+        starts[10].0, starts[10].1
+    );
+}
+
+fn rows(size: usize) -> impl Iterator<Item = Vec<String>> {
+    let inputs = (0..INPUTS).map(|input| format!("input {input}"));
+    let header = ["name".to_owned()]
+        .into_iter()
+        .chain(inputs)
+        .chain(FIELDS[1..].iter().map(|field| field[0].to_owned()));
+    let row = |row: usize| {
+        let inputs =
+            (0..INPUTS).map(move |input| format!("text {} of {input}", row * 7919 % 100_003));
+        [format!("company{row}")].into_iter().chain(inputs).collect()
+    };
+    [header.collect()].into_iter().chain((0..size).map(row))
+}
+
+fn google(size: usize) {
+    let sheets = Sheets::start_with(Settings { uncompressed: true, ..Settings::default() });
+    let mut book = Book::with(&[]);
+    book.add_tab("data", rows(size));
+    book.add_tab("fields", FIELDS);
+    let sheet = sheets.host(book);
+    measure("Google fake", size, &Program::on_google(&sheets, &sheet), || {
+        let calls = sheet.take_calls();
+        let count = |kind| calls.iter().filter(|call| call.kind == kind).count();
+        let bytes: usize = calls.iter().map(|call| call.reply_bytes).sum();
+        format!("{} + {} | {} kB", count(Kind::Read), count(Kind::Write), bytes / 1000)
+    });
+}
+
+fn xlsx(size: usize) {
+    let program = Program::new().with("SHEET_FILLER_SHEET", "sheet.xlsx");
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().set_name("data").unwrap().write_row_matrix(0, 0, rows(size)).unwrap();
+    workbook.add_worksheet().set_name("fields").unwrap().write_row_matrix(0, 0, FIELDS).unwrap();
+    workbook.save(program.path("sheet.xlsx")).unwrap();
+    measure("xlsx", size, &program, || " | ".into());
+}
+
+fn csv(size: usize) {
+    let data: String = rows(size).map(|row| row.join(",") + "\n").collect();
+    let fields: String = FIELDS.iter().map(|row| row.join(",") + "\n").collect();
+    measure("CSV", size, &Program::on_csv(&data, &fields), || " | ".into());
+}
+
+/// `traffic` describes the requests made since it was last called.
+fn measure(store: &str, size: usize, program: &Program, traffic: impl Fn() -> String) {
+    let server = program.serve();
+    let (mut work, first) = timed(|| server.call(NEXT, json!({"limit": 10})));
+    let (mut rounds, mut cost) = (Vec::new(), String::new());
+    for _ in 0..ROUNDS {
+        let answer = |key: &String| {
+            let values = json!({"website": format!("https://{key}.example/"), "city": key, "staff": 4, "stage": "Seed"});
+            json!({"name": key, "values": values})
+        };
+        let save =
+            json!({"objects": keys(&work).iter().map(answer).collect::<Vec<_>>(), "next": 10});
+        let before = cpu(&server);
+        let (mut reply, took) = timed(|| server.call(SAVE, save));
+        assert_eq!(reply["results"].to_string().matches("\"saved\"").count(), 40);
+        rounds.push((took, cpu(&server).saturating_sub(before)));
+        (work, cost) = (reply["next"].take(), traffic());
+    }
+    let median = |pick: fn(&(Duration, Duration)) -> Duration| {
+        let mut times: Vec<_> = rounds.iter().map(pick).collect();
+        times.sort();
+        times[times.len() / 2]
+    };
+    let (round, round_cpu) = (median(|round| round.0), median(|round| round.1));
+    let (_, status) = timed(|| server.call("filler_status", json!({})));
+    let peak = memory(&server, "VmHWM");
+    println!(
+        "| {store} | {size} | {first:.1?} | {round:.1?} | {round_cpu:.1?} | {status:.1?} | {peak} MB | {cost} |"
+    );
+}
+
+fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
+    let began = Instant::now();
+    (work(), began.elapsed())
+}
+
+/// Of the threads that are alive, which over a few rounds is all of them.
+fn cpu(server: &Server) -> Duration {
+    let threads = std::fs::read_dir(format!("/proc/{}/task", server.process.id()))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let stats =
+        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
+    Duration::from_nanos(stats.filter_map(|stat| stat.split(' ').next()?.parse::<u64>().ok()).sum())
+}
+
+fn memory(server: &Server, measure: &str) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id()))
+        .unwrap_or_default();
+    let line = status.lines().find(|line| line.starts_with(measure));
+    line.and_then(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).unwrap_or(0) / 1024
+}
