@@ -2,6 +2,7 @@
 
 mod demo;
 mod init;
+mod login;
 mod output;
 mod review;
 mod serve;
@@ -43,6 +44,10 @@ enum Command {
     Undo(undo::Args),
     /// List, approve or reject the changes that wait for a person
     Review(review::Args),
+    /// Sign in to Google in a browser
+    Login(login::Args),
+    /// Remove the stored sign-in, and revoke it at Google
+    Logout,
 }
 
 pub fn main() -> ExitCode {
@@ -73,6 +78,8 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Status(args) => status::run(args, &settings).await,
         Command::Undo(args) => undo::run(args, &settings).await,
         Command::Review(args) => review::run(args, &settings).await,
+        Command::Login(args) => login::run(args, &settings).await,
+        Command::Logout => login::log_out(&settings).await,
     }
 }
 

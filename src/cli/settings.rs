@@ -7,12 +7,15 @@ use anyhow::{Context, bail};
 
 use crate::fill::{Desk, Mode, Office, Options};
 use crate::remote::Patience;
+use crate::remote::google_oauth::Login;
 use crate::state::{Home, State};
 use crate::store::{GoogleAccess, Location, Reach, StoreSettings, Stores, Titles};
 
 pub const ENVIRONMENT_HELP: &str = "\
 Environment:
   GOOGLE_SERVICE_ACCOUNT_KEY  A service account's key, as JSON or the path of its file
+  GOOGLE_OAUTH_CLIENT_ID      A Google OAuth client, for login and for --public-url
+  GOOGLE_OAUTH_CLIENT_SECRET  Its secret
   GOOGLE_SHEET_ID             The spreadsheet, if --sheet is not given
   SHEET_TAB_DATA              The data tab [default: data, else the link's tab, else the first]
   SHEET_TAB_FIELDS            The schema tab [default: fields]
@@ -64,7 +67,9 @@ impl Settings {
     /// The office of whoever started the program, with the machine's own credentials and files.
     pub fn office(&self) -> anyhow::Result<Arc<Office>> {
         let home = self.home()?;
-        let (stores, reach) = (Stores::new(self.stores(&home)), self.reach(&home));
+        let (login, mut reach) = (Arc::new(self.login()?), self.reach(&home));
+        login.files().for_each(|file| reach.close(file));
+        let stores = Stores::new(self.stores(&home, GoogleAccess::Machine(login)));
         Ok(Arc::new(Office::new(
             Arc::new(State::new(home)),
             stores,
@@ -72,6 +77,10 @@ impl Settings {
             self.options(),
             self.sheet(),
         )))
+    }
+
+    pub fn login(&self) -> anyhow::Result<Login> {
+        Login::new(self.home()?.path(), service_account_key(), variable).map_err(anyhow::Error::msg)
     }
 
     /// Runs a command on the configured spreadsheet, and leaves that tidy.
@@ -103,11 +112,10 @@ impl Settings {
         Options { mode: self.mode, key_fields, ..Options::default() }
     }
 
-    pub fn stores(&self, home: &Home) -> StoreSettings {
+    pub fn stores(&self, home: &Home, google_access: GoogleAccess) -> StoreSettings {
         StoreSettings {
             google_api_url: variable("GOOGLE_SHEETS_API_URL"),
-            google_access: service_account_key()
-                .map_or(GoogleAccess::None, GoogleAccess::ServiceAccount),
+            google_access,
             quota: self.quota,
             patience: Patience::default(),
             folder: home.path().join(Stores::FOLDER),

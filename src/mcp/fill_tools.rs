@@ -137,5 +137,6 @@ pub fn all() -> Vec<Tool> {
                 compact(&json!({ "success": true, "sheet_id": location.to_string() }))
             },
         ),
+        super::auth_tool::tool(),
     ]
 }

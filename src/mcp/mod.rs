@@ -1,6 +1,7 @@
 //! The MCP server, and the only user of rmcp. A tool converts its arguments, calls one operation
 //! and converts the answer.
 
+mod auth_tool;
 mod fill_tools;
 mod guide;
 mod schema;
@@ -90,7 +91,8 @@ impl ServerHandler for Server {
             .map(|client| client.name.chars().take(100).collect())
             .unwrap_or_default();
         let caller = Caller::agent(Author { run: self.run.clone(), client });
-        let context = Context { office: Arc::clone(&self.office), caller };
+        let is_remote = context.extensions.get::<axum::http::request::Parts>().is_some();
+        let context = Context { office: Arc::clone(&self.office), caller, is_remote };
         Ok(result(tool.call(context, request.arguments.unwrap_or_default()).await).into())
     }
 

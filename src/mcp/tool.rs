@@ -41,6 +41,8 @@ pub enum Effect {
     HandsOut,
     /// Changes a setting of the caller's, and no spreadsheet.
     Configures,
+    /// Starts a sign-in, which stores tokens, and changes no spreadsheet.
+    SignsIn,
     /// Adds to a spreadsheet. Repeating it adds nothing more.
     Adds,
     /// Clears what agents wrote.
@@ -51,6 +53,8 @@ pub enum Effect {
 pub struct Context {
     pub office: Arc<Office>,
     pub caller: Caller,
+    /// The call came over HTTP, so its user may not be at this machine.
+    pub is_remote: bool,
 }
 
 impl Effect {

@@ -2,7 +2,9 @@
 
 mod credential;
 mod endpoint;
+pub mod google_oauth;
 mod quota;
+pub mod secret_file;
 mod service_account;
 
 use std::sync::Arc;
@@ -133,6 +135,10 @@ impl Remote {
 
 pub fn transport_failure(error: reqwest::Error) -> Failure {
     let not_sent = error.is_connect() || error.is_builder();
-    let cause = format!("{:#}", anyhow::Error::new(error.without_url()));
+    let cause = cause_of(error);
     if not_sent { Failure::NotSent(cause) } else { Failure::Unknown(cause) }
+}
+
+pub fn cause_of(error: reqwest::Error) -> String {
+    format!("{:#}", anyhow::Error::new(error.without_url()))
 }

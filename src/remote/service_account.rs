@@ -15,7 +15,7 @@ use yup_oauth2::{CustomHyperClientBuilder, ServiceAccountAuthenticator, ServiceA
 use super::{Credential, Endpoint, Failure};
 
 const SETTING: &str = "GOOGLE_SERVICE_ACCOUNT_KEY";
-const SCOPES: [&str; 1] = ["https://www.googleapis.com/auth/spreadsheets"];
+const SCOPES: [&str; 1] = [super::google_oauth::SHEETS_SCOPE];
 
 pub struct ServiceAccount<C = HttpConnector>
 where
@@ -79,8 +79,8 @@ where
 
 #[async_trait]
 impl<C: Connect + Clone + Send + Sync + 'static> Credential for ServiceAccount<C> {
-    fn account(&self) -> &str {
-        &self.email
+    fn account(&self) -> String {
+        self.email.clone()
     }
 
     async fn token(&self, renew: bool) -> Result<String, Failure> {

@@ -10,6 +10,7 @@ use super::google::{self, Sheets};
 use super::local::Local;
 use super::xlsx::Workbook;
 use super::{Location, Result, Store, StoreError};
+use crate::remote::google_oauth::Login;
 use crate::remote::{Credential, Endpoint, Patience, Quota, Remote, ServiceAccount};
 
 pub struct Stores {
@@ -46,6 +47,8 @@ impl StoreSettings {
 #[derive(Clone)]
 pub enum GoogleAccess {
     None,
+    /// The stored sign-in, or else the service account.
+    Machine(Arc<Login>),
     /// The key's JSON, or the path of its file.
     ServiceAccount(String),
     Credential(Arc<dyn Credential>),
@@ -109,21 +112,21 @@ impl Stores {
         let settings = &self.settings;
         let credential: Arc<dyn Credential> = match &settings.google_access {
             GoogleAccess::Credential(credential) => Arc::clone(credential),
+            GoogleAccess::Machine(login) => {
+                login.credential().await.map_err(StoreError::NotConfigured)?;
+                Arc::clone(login) as _
+            }
             GoogleAccess::ServiceAccount(key) => {
                 ServiceAccount::load(key).await.map_err(StoreError::NotConfigured)?.into()
             }
             GoogleAccess::None => {
-                return Err(StoreError::NotConfigured(
-                    "Google Sheets needs credentials. Set GOOGLE_SERVICE_ACCOUNT_KEY to a service \
-                     account's key file, and share the spreadsheet with that account."
-                        .into(),
-                ));
+                return Err(StoreError::NotConfigured(Login::NO_CREDENTIALS.into()));
             }
         };
         let address = settings.google_api_url.as_deref().unwrap_or(google::API_URL);
         let endpoint =
             Endpoint::new(address, "GOOGLE_SHEETS_API_URL").map_err(StoreError::NotConfigured)?;
-        let quota = Quota::new(settings.quota, &settings.folder, credential.account());
+        let quota = Quota::new(settings.quota, &settings.folder, &credential.account());
         Ok(Arc::new(Remote { endpoint, credential, quota, patience: settings.patience }))
     }
 }

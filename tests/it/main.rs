@@ -4,6 +4,7 @@
 mod csv;
 mod fill;
 mod google;
+mod login;
 mod store_suite;
 mod support;
 mod xlsx;

@@ -1,6 +1,7 @@
 //! Fakes and rigs that several test modules share.
 
 pub mod google;
+pub mod google_accounts;
 pub mod plans;
 pub mod program;
 pub mod sheets;
