@@ -4,7 +4,8 @@
 //! one that the next can check against the sheet.
 
 use chrono::{DateTime, Utc};
-use rusqlite::{Connection, OptionalExtension, Row, ToSql, params};
+use rusqlite::types::Value as Sql;
+use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -133,6 +134,26 @@ pub struct EntryFilter {
     pub last: Option<u32>,
 }
 
+impl EntryFilter {
+    pub(super) fn condition(&self) -> String {
+        // Spelt out, because a partial index is not used for a bound value.
+        let state =
+            self.state.map_or("1".to_owned(), |state| format!("state = '{}'", state.as_str()));
+        self.terms().map(|(sql, _)| sql).chain([state.as_str()]).collect::<Vec<_>>().join(" AND ")
+    }
+
+    fn terms<'a>(&self) -> impl Iterator<Item = (&'a str, Sql)> {
+        let terms = [
+            ("spreadsheet = ?", self.spreadsheet.clone().map(Sql::Text)),
+            ("run = ?", self.run.clone().map(Sql::Text)),
+            ("key = ?", self.key.clone().map(Sql::Text)),
+            ("folded_field = ?", self.field.as_deref().map(fold).map(Sql::Text)),
+            ("time >= ?", self.since.map(|time| Sql::Integer(time.timestamp_millis()))),
+        ];
+        terms.into_iter().filter_map(|(sql, value)| Some((sql, value?)))
+    }
+}
+
 impl Entry {
     pub fn new(
         scope: Scope,
@@ -213,27 +234,17 @@ impl State {
 
     /// Visits entries oldest first, without holding them all.
     pub fn each_entry(&self, filter: &EntryFilter, mut visit: impl FnMut(Entry)) -> Result<()> {
-        let (field, since) =
-            (filter.field.as_deref().map(fold), filter.since.map(|time| time.timestamp_millis()));
-        fn term<'a>(
-            sql: &'a str,
-            value: &'a Option<impl ToSql>,
-        ) -> Option<(&'a str, &'a dyn ToSql)> {
-            value.as_ref().map(|value| (sql, value as &dyn ToSql))
-        }
-        let terms = [
-            term("spreadsheet = ?", &filter.spreadsheet),
-            term("run = ?", &filter.run),
-            term("key = ?", &filter.key),
-            term("folded_field = ?", &field),
-            term("time >= ?", &since),
-        ];
-        let (mut conditions, values): (Vec<_>, Vec<_>) = terms.into_iter().flatten().unzip();
-        // Spelt out, because a partial index is not used for a bound value.
-        let state =
-            filter.state.map_or("1".to_owned(), |state| format!("state = '{}'", state.as_str()));
-        conditions.push(&state);
-        let matching = format!("SELECT * FROM journal WHERE {}", conditions.join(" AND "));
+        let matching = format!("SELECT * FROM journal WHERE {}", filter.condition());
+        self.each_row(filter, &matching, |row| Entry::from_row(row).map(&mut visit))
+    }
+
+    /// Runs a query that has the filter's condition and a column `id`, in the order of that.
+    pub(super) fn each_row(
+        &self,
+        filter: &EntryFilter,
+        matching: &str,
+        mut visit: impl FnMut(&Row) -> rusqlite::Result<()>,
+    ) -> Result<()> {
         let sql = match filter.last {
             Some(last) => {
                 format!("SELECT * FROM ({matching} ORDER BY id DESC LIMIT {last}) ORDER BY id")
@@ -242,9 +253,11 @@ impl State {
         };
         self.read(|db| {
             let mut query = db.prepare_cached(&sql)?;
-            query
-                .query_map(values.as_slice(), Entry::from_row)?
-                .try_for_each(|entry| entry.map(&mut visit))
+            let mut rows = query.query(params_from_iter(filter.terms().map(|(_, value)| value)))?;
+            while let Some(row) = rows.next()? {
+                visit(row)?;
+            }
+            Ok(())
         })
     }
 

@@ -5,6 +5,7 @@ mod home;
 mod journal;
 mod marks;
 mod proposals;
+mod runs;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -22,6 +23,7 @@ pub use journal::{
 };
 pub use marks::{Mark, MarkKind};
 pub use proposals::{Proposal, Proposed, Verdict};
+pub use runs::Run;
 
 /// Each runs once, in order. Add to the end, and never change one that was released.
 const MIGRATIONS: &[&str] = &[include_str!("1.sql")];

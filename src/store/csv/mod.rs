@@ -44,6 +44,12 @@ pub fn read_file(path: &Path) -> Result<(Arc<Grid>, Dialect)> {
     Sheet::load(path).map(|sheet| (sheet.grid, sheet.dialect))
 }
 
+/// One line of an export, whose text stays text whichever separator its reader splits at.
+pub fn export_line(values: &[Value]) -> String {
+    let dialect = Dialect::plain(Path::new("export.csv"));
+    values.iter().map(|value| dialect.spell(value, true).0).collect::<Vec<_>>().join(",")
+}
+
 impl Csv {
     /// Touches no file until it is used.
     pub fn new(path: &Path, data_title: &str, fields_title: &str) -> Self {
