@@ -55,6 +55,20 @@ impl Desk {
         .await
     }
 
+    /// What these rows are missing now, worded as [`Self::next`] would, whoever has claimed them.
+    pub async fn tasks(self: &Arc<Self>, caller: &Caller, keys: Vec<String>) -> Result<Vec<Task>> {
+        let asked = Instant::now();
+        self.alone(caller, false, move |mut turn| async move {
+            let (view, detail) = (turn.look(&Wanted::keys(&keys, asked)).await?, Detail::default());
+            let mut describer = Describer::new(&view, &detail);
+            let rows = keys.iter().filter_map(|key| view.index.row_of(key));
+            let tasks = rows.map(|row| describer.task(row, &[Need::Missing], true)).collect();
+            turn.keep(view);
+            Ok(tasks)
+        })
+        .await
+    }
+
     pub async fn add_objects(
         self: &Arc<Self>,
         caller: &Caller,

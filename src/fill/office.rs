@@ -35,6 +35,8 @@ pub struct Options {
     pub key_fields: Vec<String>,
     /// How long a row stays with the caller that it was handed to.
     pub claim_life: Duration,
+    /// The agent can cite nothing, so fields that need a source count as blocked.
+    pub sourceless: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -50,7 +52,12 @@ pub enum Mode {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { mode: Mode::Fill, key_fields: Vec::new(), claim_life: Duration::from_secs(600) }
+        Self {
+            mode: Mode::Fill,
+            key_fields: Vec::new(),
+            claim_life: Duration::from_secs(600),
+            sourceless: false,
+        }
     }
 }
 

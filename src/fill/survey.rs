@@ -113,8 +113,11 @@ impl Turn {
             return Err(StoreError::Outdated.into());
         }
         let former = self.memory.key_header.as_deref();
-        let table = Table::new(&top, header, schema, &desk.options.key_fields, former)?;
+        let mut table = Table::new(&top, header, schema, &desk.options.key_fields, former)?;
         self.memory.key_header = Some(table.key_name());
+        for field in &mut table.fields {
+            field.offerable &= !(desk.options.sourceless && field.rule.field.needs_source);
+        }
         if table.fields.len() > MOST_FIELDS {
             return Err(Error::storage(format!(
                 "The sheet has more than {MOST_FIELDS} fields, which is the limit."

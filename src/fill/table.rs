@@ -47,7 +47,7 @@ pub struct Bound {
     /// The folded names of the columns that its value is found from.
     pub inputs: Vec<String>,
     /// False if a fault keeps it out of the queue.
-    offerable: bool,
+    pub offerable: bool,
 }
 
 /// Where a cell stands.
