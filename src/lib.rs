@@ -9,6 +9,7 @@ pub mod hosts;
 pub mod mcp;
 pub mod remote;
 pub mod rules;
+pub mod runner;
 pub mod state;
 pub mod store;
 pub mod table;

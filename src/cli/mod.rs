@@ -2,9 +2,11 @@
 
 mod demo;
 mod init;
+mod log;
 mod login;
 mod output;
 mod review;
+mod run;
 mod serve;
 mod settings;
 mod status;
@@ -40,6 +42,10 @@ enum Command {
     Init(init::Args),
     /// Show what is filled and what is missing, field by field
     Status(status::Args),
+    /// Fill the sheet unattended, handing each batch of rows to a fresh agent
+    Run(run::Args),
+    /// Show or export the journal of writes
+    Log(log::Args),
     /// Clear values that agents wrote, where no person has changed them since
     Undo(undo::Args),
     /// List, approve or reject the changes that wait for a person
@@ -65,7 +71,7 @@ pub fn main() -> ExitCode {
         Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("sheet-filler: {error:#}");
-            ExitCode::FAILURE
+            error.downcast_ref().map_or(ExitCode::FAILURE, |exit: &output::Exit| exit.code.into())
         }
     }
 }
@@ -76,6 +82,8 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Demo => demo::run().await,
         Command::Init(args) => init::run(args, &settings).await,
         Command::Status(args) => status::run(args, &settings).await,
+        Command::Run(args) => run::run(args, &settings).await,
+        Command::Log(args) => log::run(args, &settings),
         Command::Undo(args) => undo::run(args, &settings).await,
         Command::Review(args) => review::run(args, &settings).await,
         Command::Login(args) => login::run(args, &settings).await,

@@ -6,6 +6,14 @@ use serde::Serialize;
 
 const WIDEST_CELL: usize = 60;
 
+/// A failure that scripts can tell from others.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Exit {
+    pub code: u8,
+    pub message: &'static str,
+}
+
 /// Like `println!`, but a reader that has left is an error, not a panic.
 macro_rules! say {
     ($($format:tt)*) => {

@@ -56,6 +56,13 @@ impl Settings {
             .or_else(|| variable("GOOGLE_SHEET_ID"))
     }
 
+    pub fn location(&self) -> anyhow::Result<Location> {
+        let Some(sheet) = self.sheet() else {
+            bail!("No spreadsheet is given. Pass --sheet with a Google Sheets link or a file.");
+        };
+        Location::parse(&sheet).map_err(anyhow::Error::msg)
+    }
+
     pub fn home(&self) -> anyhow::Result<Home> {
         let given = self.home.as_deref().filter(|home| !home.is_empty()).map(PathBuf::from);
         let path = given.or_else(|| Some(dirs::data_local_dir()?.join("sheet-filler")));
@@ -66,17 +73,15 @@ impl Settings {
 
     /// The office of whoever started the program, with the machine's own credentials and files.
     pub fn office(&self) -> anyhow::Result<Arc<Office>> {
+        self.office_with(self.options())
+    }
+
+    pub fn office_with(&self, options: Options) -> anyhow::Result<Arc<Office>> {
         let home = self.home()?;
         let (login, mut reach) = (Arc::new(self.login()?), self.reach(&home));
         login.files().for_each(|file| reach.close(file));
         let stores = Stores::new(self.stores(&home, GoogleAccess::Machine(login)));
-        Ok(Arc::new(Office::new(
-            Arc::new(State::new(home)),
-            stores,
-            reach,
-            self.options(),
-            self.sheet(),
-        )))
+        Ok(Arc::new(Office::new(Arc::new(State::new(home)), stores, reach, options, self.sheet())))
     }
 
     pub fn login(&self) -> anyhow::Result<Login> {
@@ -88,11 +93,8 @@ impl Settings {
         &self,
         command: impl AsyncFnOnce(&Arc<Desk>) -> anyhow::Result<T>,
     ) -> anyhow::Result<T> {
-        let Some(sheet) = self.sheet() else {
-            bail!("No spreadsheet is given. Pass --sheet with a Google Sheets link or a file.");
-        };
         let office = self.office()?;
-        let desk = office.desk_at(Location::parse(&sheet).map_err(anyhow::Error::msg)?).await?;
+        let desk = office.desk_at(self.location()?).await?;
         let outcome = tokio::select! {
             outcome = command(&desk) => outcome,
             () = super::serve::stop_signal() => Err(anyhow::anyhow!("Interrupted.")),

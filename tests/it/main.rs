@@ -4,7 +4,10 @@
 mod csv;
 mod fill;
 mod google;
+mod log;
 mod login;
+#[cfg(unix)]
+mod run;
 mod store_suite;
 mod support;
 mod xlsx;
