@@ -9,7 +9,7 @@ use flate2::Compression;
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 
-/// A third faster than the usual level 6, for a file about a tenth larger.
+/// The fastest level that keeps a file near its usual size.
 const LEVEL: Compression = Compression::new(2);
 /// An empty deflate block that is marked as the last.
 const STREAM_END: &[u8] = &[3, 0];

@@ -162,9 +162,12 @@ impl<'a> CellReader<'a> {
         let mut formula = format!("={}", stored.text());
         match (kind, stored.tag.number("si")) {
             (Some("shared"), Some(group)) if stored.content.is_empty() => {
-                if let Some(&(master, _)) = cells.masters.get(&group) {
-                    let model = cells.grid.formula(master).unwrap_or_default();
-                    formula = references::translate(model, master, at);
+                if let Some((master, range)) = cells.masters.get_mut(&group) {
+                    // Some writers state too small a range.
+                    range.rows.end = range.rows.end.max(at.row + 1);
+                    range.columns.end = range.columns.end.max(at.column + 1);
+                    let model = cells.grid.formula(*master).unwrap_or_default();
+                    formula = references::translate(model, *master, at);
                 }
             }
             (Some("shared"), Some(group)) => drop(cells.masters.insert(group, (at, range()))),

@@ -43,7 +43,10 @@ impl Insertion<'_> {
                 None => matches!(place, Place::OnTab | Place::Below | Place::Column),
             };
             let last = corners.iter().enumerate().max_by_key(|(_, c)| c.row.map(|row| row.index));
-            let grows = place == Place::Below && reference.area.rows.end == self.at;
+            let Area { rows, columns } = &reference.area;
+            // A range along one row is about that row alone.
+            let runs_down = rows.len() > 1 || columns.len() == 1;
+            let grows = place == Place::Below && rows.end == self.at && runs_down;
             let growing = last.map(|(index, _)| index).filter(|_| grows && corners.len() == 2);
             for (index, corner) in corners.iter_mut().enumerate().filter(|_| here) {
                 match &mut corner.row {
@@ -82,7 +85,7 @@ pub fn unquote(tab: &str) -> String {
 }
 
 pub fn same_title(a: &str, b: &str) -> bool {
-    a.to_lowercase() == b.to_lowercase()
+    a.chars().flat_map(char::to_lowercase).eq(b.chars().flat_map(char::to_lowercase))
 }
 
 /// The ranges of a list like `A1:B2 D4`.

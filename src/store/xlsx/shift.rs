@@ -218,7 +218,8 @@ fn shift_part(xml: &str, splice: &mut Splice, insertion: &Insertion, place: Plac
             }
             _ => continue,
         };
-        if let Some(leaf) = element().filter(|element| element.tags().next().is_none()) {
+        let is_leaf = tags.clone().next().is_some_and(|next| next.kind == Kind::Close);
+        if is_leaf && let Some(leaf) = element() {
             let old = leaf.text();
             let new = insertion.formula(&old, place);
             if new != old {

@@ -67,7 +67,11 @@ fn a_table_grows_with_its_formulas() {
 fn whatever_refers_to_moved_rows_follows_them() {
     let mut rig = Rig::built(|book| {
         let sheet = data_tab(book, ROWS);
-        sheet.write(3, 0, "Total").unwrap().write_formula(3, 1, "SUM(B2:B3)+B3").unwrap();
+        sheet
+            .write(3, 0, "Total")
+            .unwrap()
+            .write_formula(3, 1, "SUM(B2:B3)+B3+SUM(A3:B3)")
+            .unwrap();
         sheet.merge_range(5, 0, 5, 1, "footnote", &Format::new()).unwrap();
         sheet.write_url(6, 0, "internal:data!A4").unwrap();
         sheet.insert_note(3, 1, &Note::new("checked")).unwrap();
@@ -88,7 +92,7 @@ fn whatever_refers_to_moved_rows_follows_them() {
     let before = rig.parts();
     assert_eq!(rig.add_rows(4, &["c", "d"]).unwrap(), [Outcome::WRITTEN; 2]);
     assert_eq!(["A3", "A5", "A6"].map(|cell| rig.seen("data", cell)), ["b", "d", "Total"]);
-    assert_eq!(rig.formula("data", "B6"), "SUM(B2:B5)+B3");
+    assert_eq!(rig.formula("data", "B6"), "SUM(B2:B5)+B3+SUM(A3:B3)");
     assert_eq!(rig.formula("other", "A5"), r#"data!B6+B4+'data'!6:7+[1]data!B4&"data!B4""#);
     assert!(rig.cell("B6").note.unwrap().ends_with("checked"));
     let merged = r#"<mergeCell ref="A8:B8"/>"#;
@@ -107,7 +111,7 @@ fn whatever_refers_to_moved_rows_follows_them() {
 fn a_shared_formula_that_is_split_keeps_each_cells_meaning() {
     let member =
         |row| format!(r#"<row r="{row}"><c r="B{row}"><f t="shared" si="0"/><v>1</v></c></row>"#);
-    let master = r#"<row r="2"><c r="B2"><f t="shared" ref="B2:B4" si="0">B1+1</f></c></row>"#;
+    let master = r#"<row r="2"><c r="B2"><f t="shared" ref="B2" si="0">B1+1</f></c></row>"#;
     let mut rig = Rig::spelt(&format!("<sheetData>{master}{}{}</sheetData>", member(3), member(4)));
     rig.add_rows(3, &["new"]).unwrap();
     assert_eq!(
