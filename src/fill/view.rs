@@ -66,9 +66,10 @@ impl Turn {
     pub async fn look(&mut self, wanted: &Wanted<'_>) -> Result<View> {
         let state = Arc::clone(&self.desk.state);
         let unconfirmed = self.unconfirmed()?;
-        let keys = || wanted.keys.iter().chain(unconfirmed.iter().map(|entry| &entry.key));
         for _ in 0..MOST_ATTEMPTS {
             let mut index = self.index(wanted.asked).await?;
+            let unconfirmed: Vec<_> = unconfirmed.iter().filter(|entry| entry.scope == index.scope).collect();
+            let keys = || wanted.keys.iter().chain(unconfirmed.iter().map(|entry| &entry.key));
             if keys().any(|key| index.row_of(key).is_none()) {
                 self.memory.keys_are_formatted |= index.keys_are_guessed;
                 if index.keys_are_guessed || !index.is_complete_as_of(wanted.asked) {
@@ -177,16 +178,15 @@ impl Turn {
         Ok(entries)
     }
 
-    fn settle_journal(&self, view: &View, entries: &[Entry]) -> Result<()> {
-        let here: Vec<_> = entries.iter().filter(|entry| entry.scope == view.index.scope).collect();
-        if here.is_empty() {
+    fn settle_journal(&self, view: &View, entries: &[&Entry]) -> Result<()> {
+        if entries.is_empty() {
             return Ok(());
         }
         let made = |entry: &Entry| {
             let at = view.position(&entry.key, &entry.field);
             at.is_some_and(|at| entry.written.content.is_in(&view.page.cell(at)))
         };
-        self.desk.state.conclude(here.into_iter().map(|entry| (entry, made(entry))))
+        self.desk.state.conclude(entries.iter().map(|&entry| (entry, made(entry))))
     }
 }
 
