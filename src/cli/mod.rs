@@ -14,7 +14,7 @@ mod undo;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
@@ -57,7 +57,8 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let Cli { command, settings } = Cli::parse();
+    let parsed = Cli::from_arg_matches(&without_blank_variables(Cli::command()).get_matches());
+    let Cli { command, settings } = parsed.unwrap_or_else(|error| error.exit());
     let command = command.unwrap_or_else(|| Command::Serve(serve::Args::default()));
     start_logging();
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
@@ -89,6 +90,15 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Login(args) => login::run(args, &settings).await,
         Command::Logout => login::log_out(&settings).await,
     }
+}
+
+/// Hosts pass a setting that was left blank in their form as an empty variable.
+fn without_blank_variables(command: clap::Command) -> clap::Command {
+    let unset = |flag: clap::Arg| match flag.get_env().and_then(std::env::var_os) {
+        Some(value) if value.is_empty() => flag.env(None),
+        _ => flag,
+    };
+    command.mut_args(unset).mut_subcommands(without_blank_variables)
 }
 
 /// Only our own events: some libraries log tokens.

@@ -3,6 +3,7 @@
 //! An [`Office`] holds one account's spreadsheets, each at a [`Desk`], whose methods are the
 //! operations. Tools, commands and the page all call these.
 
+mod describe;
 mod desk;
 mod evidence;
 mod fields;
@@ -10,6 +11,8 @@ mod index;
 mod init;
 mod objects;
 mod office;
+mod pending;
+mod planner;
 mod propose;
 mod queue;
 mod replies;
@@ -19,6 +22,7 @@ mod round;
 mod save;
 mod spots;
 mod status;
+mod steps;
 mod survey;
 mod table;
 mod undo;
@@ -26,9 +30,10 @@ mod view;
 
 pub use desk::{Caller, Desk};
 pub use office::{Mode, Office, Options};
+pub use pending::Pending;
 pub use propose::{Proposals, ProposeEdits, ProposedEdit};
 pub use replies::*;
 pub use requests::*;
-pub use review::{Decided, Pending, Undecided};
+pub use review::{Decided, Undecided};
 pub use status::{FieldStatus, Status};
 pub use undo::{Undo, Undoer, Undone, UndoneCell};

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::Utc;
 
+use super::describe::Describer;
 use super::desk::Desk;
 use super::index::Index;
-use super::objects::Describer;
 use super::table::Need;
 use super::view::View;
 use super::{GetNext, Mode, Work};

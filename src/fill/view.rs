@@ -68,7 +68,8 @@ impl Turn {
         let unconfirmed = self.unconfirmed()?;
         for _ in 0..MOST_ATTEMPTS {
             let mut index = self.index(wanted.asked).await?;
-            let unconfirmed: Vec<_> = unconfirmed.iter().filter(|entry| entry.scope == index.scope).collect();
+            let unconfirmed: Vec<_> =
+                unconfirmed.iter().filter(|entry| entry.scope == index.scope).collect();
             let keys = || wanted.keys.iter().chain(unconfirmed.iter().map(|entry| &entry.key));
             if keys().any(|key| index.row_of(key).is_none()) {
                 self.memory.keys_are_formatted |= index.keys_are_guessed;

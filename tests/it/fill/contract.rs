@@ -104,7 +104,7 @@ fn limits_and_bad_arguments_are_refused_by_name() {
 
 #[test]
 fn with_nothing_configured_the_tools_say_what_to_set() {
-    let program = Program::new();
+    let program = Program::new().with("SHEET_FILLER_MODE", "").with("SHEET_FILLER_SHEET", "");
     let server = program.serve();
     assert_mentions(
         server.refusal("filler_init", json!({})),
