@@ -1,7 +1,9 @@
 //! The command line: a file for each command. Reads settings and wires the parts together.
 
+mod completions;
 mod demo;
 mod init;
+mod install;
 mod log;
 mod login;
 mod output;
@@ -46,6 +48,12 @@ enum Command {
     Run(run::Args),
     /// Show or export the journal of writes
     Log(log::Args),
+    /// Add this server to Claude, Cursor and other hosts on this machine
+    Install(install::Args),
+    /// Remove this server from hosts
+    Uninstall(install::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
     /// Clear values that agents wrote, where no person has changed them since
     Undo(undo::Args),
     /// List, approve or reject the changes that wait for a person
@@ -85,6 +93,9 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Status(args) => status::run(args, &settings).await,
         Command::Run(args) => run::run(args, &settings).await,
         Command::Log(args) => log::run(args, &settings),
+        Command::Install(args) => install::install(args, &settings),
+        Command::Uninstall(args) => install::uninstall(args),
+        Command::Completions(args) => completions::run(args),
         Command::Undo(args) => undo::run(args, &settings).await,
         Command::Review(args) => review::run(args, &settings).await,
         Command::Login(args) => login::run(args, &settings).await,

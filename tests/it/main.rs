@@ -4,6 +4,7 @@
 mod csv;
 mod fill;
 mod google;
+mod install;
 mod log;
 mod login;
 #[cfg(unix)]
