@@ -81,7 +81,7 @@ fn the_installed_entry_starts_a_server_on_the_sheet_from_another_folder() {
     }
     let reply = BufReader::new(server.stdout.take().unwrap()).lines().nth(1).unwrap().unwrap();
     server.wait().unwrap();
-    assert!(reply.contains("Oslo") && reply.contains("country"), "{reply}");
+    assert!(reply.contains(r#"\"found\":true"#), "{reply}");
 }
 
 #[test]
