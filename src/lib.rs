@@ -2,6 +2,7 @@
 //!
 //! A module uses only those that docs/code-map.md lists below it.
 
+pub mod analysis;
 pub mod cli;
 pub mod error;
 pub mod fill;

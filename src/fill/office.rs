@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 use tokio_util::task::TaskTracker;
 
 use super::Desk;
-use crate::error::{Code, Error, Result};
+use crate::analysis::{Asker, Library};
+use crate::error::{Error, Result};
 use crate::state::State;
 use crate::store::{Location, Reach, Stores};
 use crate::table::TabId;
@@ -17,10 +18,10 @@ const MOST_DESKS: usize = 128;
 
 pub struct Office {
     pub state: Arc<State>,
-    pub stores: Stores,
-    pub reach: Reach,
+    pub stores: Arc<Stores>,
+    pub reach: Arc<Reach>,
     pub options: Arc<Options>,
-    default_sheet: Mutex<Option<String>>,
+    pub library: Library,
     desks: Mutex<Desks>,
     tasks: TaskTracker,
 }
@@ -70,12 +71,18 @@ impl Office {
         options: Options,
         sheet: Option<String>,
     ) -> Self {
+        let (stores, reach) = (Arc::new(stores), Arc::new(reach));
         Self {
+            library: Library::new(
+                Arc::clone(&state),
+                Arc::clone(&stores),
+                Arc::clone(&reach),
+                sheet,
+            ),
             state,
             stores,
             reach,
             options: Arc::new(options),
-            default_sheet: Mutex::new(sheet),
             desks: Mutex::default(),
             tasks: TaskTracker::new(),
         }
@@ -88,18 +95,7 @@ impl Office {
 
     /// What an agent's name for a spreadsheet means, if the agent may reach it.
     pub fn locate(&self, spreadsheet: Option<&str>) -> Result<Location> {
-        let named = spreadsheet.filter(|name| !name.trim().is_empty()).map(str::to_owned);
-        let name = named.or_else(|| guard(&self.default_sheet).clone()).ok_or_else(|| {
-            let remedy = "No spreadsheet is configured. Call filler_use_sheet_id with a Google \
-                Sheets link or ID, or start sheet-filler with --sheet (or GOOGLE_SHEET_ID) set \
-                to one, or to an .xlsx or .csv file.";
-            Error::new(Code::BackendNotConfigured, remedy)
-        })?;
-        let location = Location::parse(&name).map_err(Error::invalid)?;
-        if let Location::File(path) = &location {
-            self.reach.admit(path).map_err(Error::invalid)?;
-        }
-        Ok(location)
+        self.library.locate(spreadsheet, Asker::Agent)
     }
 
     pub fn use_sheet(&self, spreadsheet: &str) -> Result<Location> {
@@ -109,7 +105,7 @@ impl Office {
             ));
         }
         let location = self.locate(Some(spreadsheet))?;
-        *guard(&self.default_sheet) = Some(spreadsheet.to_owned());
+        self.library.set_default_sheet(spreadsheet);
         Ok(location)
     }
 

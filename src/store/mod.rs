@@ -2,10 +2,12 @@
 
 pub mod csv;
 mod error;
+pub mod formats;
 pub mod google;
 pub mod local;
 mod location;
 mod reach;
+mod snapshot;
 mod stores;
 pub mod xlsx;
 
@@ -19,6 +21,7 @@ use crate::table::{Area, Clock, Grid, Page, Tab};
 pub use error::{Result, StoreError};
 pub use location::Location;
 pub use reach::Reach;
+pub use snapshot::{Contents, Snapshot};
 pub use stores::{GoogleAccess, StoreSettings, Stores, Titles};
 
 #[async_trait]

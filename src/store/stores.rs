@@ -86,12 +86,15 @@ impl Stores {
     /// Contacts nothing and reads no spreadsheet.
     pub async fn open(&self, location: &Location) -> Result<Arc<dyn Store>> {
         match location {
-            Location::Google(link) => {
-                let remote = self.google.get_or_try_init(|| self.connect_google()).await?;
-                Ok(Arc::new(Sheets::new(Arc::clone(remote), link, &self.settings.folder)))
-            }
+            Location::Google(link) => Ok(Arc::new(self.sheets(link).await?)),
             Location::File(path) => self.open_file(path),
         }
+    }
+
+    /// Contacts nothing.
+    pub async fn sheets(&self, link: &google::SheetLink) -> Result<Sheets> {
+        let remote = self.google.get_or_try_init(|| self.connect_google()).await?;
+        Ok(Sheets::new(Arc::clone(remote), link, &self.settings.folder))
     }
 
     fn open_file(&self, path: &Path) -> Result<Arc<dyn Store>> {

@@ -34,6 +34,12 @@ impl Grid {
         self.width
     }
 
+    /// Roughly, in bytes of memory.
+    pub fn size(&self) -> usize {
+        let cells = size_of_val(&*self.columns) + size_of_val(&*self.values);
+        cells + size_of_val(&*self.rows) + self.text.len() + 32 * self.formulas.len()
+    }
+
     pub fn get(&self, at: Position) -> Value<&str> {
         self.slot(at).map_or(Value::Empty, |slot| self.resolve(slot))
     }

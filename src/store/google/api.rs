@@ -55,6 +55,12 @@ impl Api {
         decode(&self.read(&build).await?)
     }
 
+    /// All that the mask names, of every tab. Undecoded, since the caller packs it row by row.
+    pub async fn whole(&self, mask: &str) -> Result<Bytes> {
+        let request = |to: &Endpoint| to.request(Method::GET, &self.path);
+        self.read(&|to| request(to).query(&[("fields", mask)]).timeout(BULK_TIMEOUT)).await
+    }
+
     pub async fn cells(&self, filters: &[DataFilter], bulk: bool) -> Result<Spreadsheet> {
         let body = to_json(&json!({ "dataFilters": filters }));
         decode(&self.post_read(":getByDataFilter", READ_MASK, &body, bulk).await?)

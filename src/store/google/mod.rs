@@ -11,6 +11,7 @@ mod read;
 mod repair;
 mod requests;
 mod scratch;
+mod snapshot;
 mod spill;
 mod wire;
 mod write;
@@ -22,7 +23,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
-use super::{Outcome, Outline, Profile, Result, Selection, Store};
+use super::{Outcome, Outline, Profile, Result, Selection, Snapshot, Store};
 use crate::remote::{Kind, Remote};
 use crate::rules::Plan;
 use crate::table::{Grid, Page, Tab};
@@ -48,6 +49,10 @@ impl Sheets {
             intent: intent::IntentFile::new(folder, link.id()),
             setbacks: Mutex::default(),
         }
+    }
+
+    pub async fn snapshot(&self) -> Result<Snapshot> {
+        snapshot::take(&self.reader.api).await
     }
 
     async fn writer(&self) -> Result<Writer<'_>> {

@@ -55,17 +55,17 @@ pub struct Properties {
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Sheet {
+pub struct Sheet<B = Block> {
     properties: SheetProperties,
     merges: Vec<GridRange>,
     protected_ranges: Vec<ProtectedRange>,
     tables: Vec<Table>,
-    data: Vec<Block>,
+    pub data: Vec<B>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Block {
+pub struct Block {
     start_row: u32,
     start_column: u32,
     row_data: Vec<Row>,
@@ -74,7 +74,7 @@ struct Block {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Row {
+pub struct Row {
     values: Vec<Entry>,
 }
 
@@ -116,7 +116,13 @@ struct Format {
     number_format: NumberFormat,
 }
 
-impl Sheet {
+impl Row {
+    pub fn cells(self) -> impl Iterator<Item = Cell> {
+        self.values.into_iter().map(|entry| entry.cell)
+    }
+}
+
+impl<B> Sheet<B> {
     pub fn id(&self) -> TabId {
         self.properties.sheet_id.unwrap_or(0).into()
     }
@@ -143,7 +149,9 @@ impl Sheet {
         let protected = protected.map(|area| Zone { area, kind: ZoneKind::Protected });
         merges.chain(protected).chain(self.tables.iter().flat_map(table_zones)).collect()
     }
+}
 
+impl Sheet {
     /// Also gives the empty cells whose dropdown is a range, each with that range.
     pub fn into_page(self) -> (Page, Vec<(Position, Box<str>)>) {
         let mut page = Page { tab: Arc::new(self.tab()), zones: self.zones(), ..Page::default() };

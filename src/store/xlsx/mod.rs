@@ -21,6 +21,7 @@ mod relations;
 mod row;
 mod sheet;
 mod shift;
+mod snapshot;
 mod splice;
 mod styles;
 mod table;
@@ -40,6 +41,7 @@ use crate::table::{Clock, Grid, Page, Tab};
 use book::Book;
 use fault::Fault;
 use package::Package;
+pub use snapshot::snapshot;
 
 /// The most bytes to which the parts of one workbook may unpack.
 pub const UNPACKED_LIMIT: u64 = 1 << 30;

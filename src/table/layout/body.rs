@@ -30,13 +30,13 @@ pub fn find_body(grid: &Grid, header: u32, key: u32) -> Range<u32> {
 }
 
 /// A formula counts, since a scan may not know its result. A checkbox does not.
-fn has_key(grid: &Grid, row: u32, key: u32) -> bool {
+pub(super) fn has_key(grid: &Grid, row: u32, key: u32) -> bool {
     let at = Position::new(row, key);
     grid.is_occupied(at) && !matches!(grid.get(at), Value::Bool(_) | Value::Text("FALSE"))
 }
 
 /// Of the `rows` under a declared table, where those end that were typed on as part of it.
-fn adjoining_end(grid: &Grid, rows: Range<u32>, key: u32) -> u32 {
+pub(super) fn adjoining_end(grid: &Grid, rows: Range<u32>, key: u32) -> u32 {
     let is_gap = |&row: &u32| is_blank_row(grid, row) && !has_key(grid, row, key);
     let end = rows.clone().find(is_gap).unwrap_or(rows.end);
     // Notes strewn over the columns begin on the line above the first that has no key.
@@ -53,7 +53,7 @@ fn adjoining_end(grid: &Grid, rows: Range<u32>, key: u32) -> u32 {
 
 /// The first of the totals and notes with which the `keyed` rows end. Rows above `notes_from`
 /// are never notes.
-fn footer_start(
+pub(super) fn footer_start(
     grid: &Grid,
     keyed: impl DoubleEndedIterator<Item = u32> + Clone,
     key: u32,

@@ -147,7 +147,7 @@ fn wording_score(cells: &Cells, known: &HashSet<String>) -> f64 {
         + share(usual, cells.len())
 }
 
-fn is_heading(text: &str) -> bool {
+pub(super) fn is_heading(text: &str) -> bool {
     !text.is_empty()
         && !is_figure(Value::Text(text))
         && !is_among(text, &["true", "false"])
@@ -157,7 +157,7 @@ fn is_heading(text: &str) -> bool {
 }
 
 /// Years and dates head columns too, and then they are in order.
-fn period_count(cells: &Cells) -> usize {
+pub(super) fn period_count(cells: &Cells) -> usize {
     let periods: Vec<_> = cells.iter().filter_map(|&(_, value)| period(value)).collect();
     let ordered = periods.is_sorted_by(|a, b| a < b) || periods.is_sorted_by(|a, b| a > b);
     if ordered { periods.len() } else { 0 }

@@ -4,6 +4,7 @@
 mod body;
 mod header;
 mod notes;
+mod regions;
 #[cfg(test)]
 mod tests;
 mod totals;
@@ -11,7 +12,18 @@ mod totals;
 use super::{Area, Grid, Position, Value, ZoneKind, trim};
 pub use body::find_body;
 pub use header::{find_header, is_usual_heading};
+pub use regions::{Aside, Region, find_tables};
 pub use totals::is_total;
+
+/// What people and programs write where a value is missing.
+pub fn is_placeholder(text: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: [&str; 20] = [
+        "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nil", "tbd", "tbc", "unknown",
+        "pending", "missing", "k.a.", "-", "--", "–", "—", "?", ".",
+    ];
+    is_among(text, &WORDS)
+}
 
 /// The cells of a row that show something. An unticked checkbox does not count, since people
 /// put those in rows that they have yet to use.

@@ -60,6 +60,26 @@ pub fn is_total(grid: &Grid, row: u32, key: u32, trust_label: bool) -> bool {
     }
 }
 
+pub(super) fn has_total_label(text: &str) -> bool {
+    label(text).is_some()
+}
+
+/// Whether a row sums up those under it, as totals that are kept in sight at the top do.
+pub(super) fn sums_below(grid: &Grid, row: u32) -> bool {
+    let sums = |at: Position| {
+        let formula = grid.formula(at).unwrap_or_default();
+        let is_below = |area: Area| {
+            area.columns == Area::cell(at).columns
+                && area.rows.start > at.row
+                && area.rows.len() > 1
+        };
+        formula::tokens(formula)
+            .any(|(token, _)| matches!(token, Token::Call(name) if is_among(name, &AGGREGATES)))
+            && formula::references(formula).any(|to| to.tab.is_none() && is_below(to.area))
+    };
+    grid.formulas(row..row + 1).any(|(at, _)| sums(at) && !sums(Position { row: row + 1, ..at }))
+}
+
 fn label(text: &str) -> Option<Label> {
     if text.len() > LONGEST_LABEL {
         return None;
@@ -81,7 +101,7 @@ fn label(text: &str) -> Option<Label> {
 
 /// Whether a figure is the sum or the mean of those above it. The search stops at the previous
 /// labelled row, which keeps a whole tab linear, unless this may be a `grand` total.
-fn adds_up(grid: &Grid, at: Position, key: u32, grand: bool) -> bool {
+pub(super) fn adds_up(grid: &Grid, at: Position, key: u32, grand: bool) -> bool {
     let averaging = is_among(text_at(grid, at.row, key), &MEANS);
     ['.', ','].into_iter().any(|mark| {
         let Some(total) = number(grid.get(at), mark).filter(|&n| n != 0.0) else { return false };
