@@ -14,3 +14,4 @@ pub mod runner;
 pub mod state;
 pub mod store;
 pub mod table;
+pub mod web;

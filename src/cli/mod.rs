@@ -12,6 +12,7 @@ mod run;
 mod serve;
 mod settings;
 mod status;
+mod token;
 mod undo;
 
 use std::process::ExitCode;
@@ -62,13 +63,15 @@ enum Command {
     Login(login::Args),
     /// Remove the stored sign-in, and revoke it at Google
     Logout,
+    /// Print the bearer token for `serve --http`
+    Token(token::Args),
 }
 
 pub fn main() -> ExitCode {
     let parsed = Cli::from_arg_matches(&without_blank_variables(Cli::command()).get_matches());
     let Cli { command, settings } = parsed.unwrap_or_else(|error| error.exit());
-    let command = command.unwrap_or_else(|| Command::Serve(serve::Args::default()));
-    start_logging();
+    let command = command.unwrap_or_else(|| Command::Serve(serve::Args::from_environment()));
+    start_logging(matches!(&command, Command::Serve(args) if args.http().is_some()));
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(run(command, settings));
         // A read of stdin cannot be interrupted, and would keep the runtime from ending.
@@ -97,6 +100,7 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Uninstall(args) => install::uninstall(args),
         Command::Completions(args) => completions::run(args),
         Command::Undo(args) => undo::run(args, &settings).await,
+        Command::Token(args) => token::run(args, &settings),
         Command::Review(args) => review::run(args, &settings).await,
         Command::Login(args) => login::run(args, &settings).await,
         Command::Logout => login::log_out(&settings).await,
@@ -113,8 +117,12 @@ fn without_blank_variables(command: clap::Command) -> clap::Command {
 }
 
 /// Only our own events: some libraries log tokens.
-fn start_logging() {
+fn start_logging(as_json: bool) {
     let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
     let to_stderr = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
+    let to_stderr = match as_json {
+        true => to_stderr.json().flatten_event(true).with_target(false).boxed(),
+        false => to_stderr.boxed(),
+    };
     tracing_subscriber::registry().with(to_stderr).with(ours).init();
 }

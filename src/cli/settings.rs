@@ -17,6 +17,7 @@ Environment:
   GOOGLE_OAUTH_CLIENT_ID      A Google OAuth client, for login and for --public-url
   GOOGLE_OAUTH_CLIENT_SECRET  Its secret
   GOOGLE_SHEET_ID             The spreadsheet, if --sheet is not given
+  SHEET_FILLER_TOKEN          The bearer token for HTTP [default: one kept in the home folder]
   SHEET_TAB_DATA              The data tab [default: data, else the link's tab, else the first]
   SHEET_TAB_FIELDS            The schema tab [default: fields]
   OBJECT_KEY_FIELD            The key column, or several separated by commas [default: the first]";

@@ -4,6 +4,8 @@
 mod auth_tool;
 mod fill_tools;
 mod guide;
+mod http;
+mod identity;
 mod schema;
 mod tool;
 
@@ -20,21 +22,21 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::error::Error;
 use crate::fill::{Caller, Mode, Office};
-use crate::state::Author;
+pub use identity::Identity;
+use identity::Run;
 pub use schema::schema_of;
 use tool::{Context, Tool};
 
 #[derive(Clone)]
 pub struct Server {
     office: Arc<Office>,
-    /// What the journal files this process's writes under.
-    run: String,
+    run: Run,
     tools: Arc<[Tool]>,
 }
 
 impl Server {
     pub fn new(office: Arc<Office>) -> Self {
-        Self { office, run: Caller::new_run(), tools: fill_tools::all().into() }
+        Self { office, run: Run::Process(Caller::new_run()), tools: fill_tools::all().into() }
     }
 
     /// Returns when the client closes its end.
@@ -86,11 +88,7 @@ impl ServerHandler for Server {
                 None,
             ));
         };
-        let client = context
-            .client_info()
-            .map(|client| client.name.chars().take(100).collect())
-            .unwrap_or_default();
-        let caller = Caller::agent(Author { run: self.run.clone(), client });
+        let caller = self.run.caller(&http::client_name(&context));
         let is_remote = context.extensions.get::<axum::http::request::Parts>().is_some();
         let context = Context { office: Arc::clone(&self.office), caller, is_remote };
         Ok(result(tool.call(context, request.arguments.unwrap_or_default()).await).into())
