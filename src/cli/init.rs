@@ -18,8 +18,6 @@ pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
             let made = desk.init(&caller).await?;
             if args.json {
                 return output::json(&made);
-            } else if made.held_for_review {
-                return Ok(say!("Held for review. Approve it with: sheet-filler review approve --all")?);
             }
             let summary = format!("The data is in \"{}\", with the key \"{}\".", made.data_tab, made.key_field);
             say!("{} is ready. {}", desk.location, printable(&summary))?;

@@ -2,7 +2,7 @@
 
 use super::Settings;
 use super::output::{self, printable, say};
-use crate::fill::{Caller, Undo, Undoer, Undone, UndoneCell};
+use crate::fill::{Caller, Undo, Undone, UndoneCell};
 
 /// Of the cells that are cleared; all that are kept are listed.
 const LISTED_CELLS: usize = 20;
@@ -44,9 +44,7 @@ pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
         .at_desk(async |desk| {
             let caller = Caller::person("command line");
             if !yes && !dry_run {
-                let preview = desk
-                    .undo(&caller, Undoer::Person, Undo { dry_run: true, ..request.clone() })
-                    .await?;
+                let preview = desk.undo(&caller, Undo { dry_run: true, ..request.clone() }).await?;
                 print(&preview)?;
                 if preview.cleared == 0 || !output::confirm("Undo these?").await? {
                     return Ok(());
@@ -54,7 +52,7 @@ pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
                 // Another run may have become the last while the question stood.
                 (request.last, request.run) = (false, preview.run);
             }
-            print(&desk.undo(&caller, Undoer::Person, request).await?)
+            print(&desk.undo(&caller, request).await?)
         })
         .await
 }

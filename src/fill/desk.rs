@@ -52,18 +52,25 @@ pub struct Caller {
     pub author: Author,
     /// How long the caller can wait for an answer.
     pub patience: Duration,
+    /// A person's own changes are not held for review, and they may undo what was approved.
+    pub is_person: bool,
 }
 
 impl Caller {
     /// Hosts give up on a tool after about a minute.
     pub fn agent(author: Author) -> Self {
-        Self { author, patience: Duration::from_secs(42) }
+        Self { author, patience: Duration::from_secs(42), is_person: false }
     }
 
     /// A command or the page, which waits for as long as the work takes.
     pub fn person(client: &str) -> Self {
         let author = Author { run: Self::new_run(), client: client.to_owned() };
-        Self { author, patience: Duration::from_secs(24 * 3600) }
+        Self { author, patience: Duration::from_secs(24 * 3600), is_person: true }
+    }
+
+    /// Agents that work with no host waiting for them.
+    pub fn unattended(client: &str) -> Self {
+        Self { is_person: false, ..Self::person(client) }
     }
 
     /// Sorts by time, and is short enough to type.
@@ -182,6 +189,11 @@ impl Desk {
             )),
             _ => Ok(()),
         }
+    }
+
+    /// Whether the caller's changes wait for review.
+    pub(super) fn holds_back(&self, caller: &Caller) -> bool {
+        self.options.mode == Mode::Review && !caller.is_person
     }
 
     /// Has the store tidy up once writing has stopped.

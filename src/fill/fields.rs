@@ -9,7 +9,7 @@ use super::objects::undecided;
 use super::survey::{FIELD_ROWS, MOST_ATTEMPTS};
 use super::table::Column;
 use super::view::{View, Wanted};
-use super::{AddFields, Added, Addition, FieldList, ListFields, MOST_FIELDS, Mode};
+use super::{AddFields, Added, Addition, FieldList, ListFields, MOST_FIELDS};
 use crate::error::{Code, Result};
 use crate::rules::{
     Edit, FIELD_COLUMNS, Field, NewRows, NewTab, Plan, Refusal, Rule, STANDARD_COLUMNS, Schema,
@@ -44,7 +44,7 @@ impl Desk {
         request: AddFields,
     ) -> Result<Added> {
         self.refuse_if_read_only()?;
-        let (author, hold) = (caller.author.clone(), self.options.mode == Mode::Review);
+        let (author, hold) = (caller.author.clone(), self.holds_back(caller));
         self.alone(caller, true, move |mut turn| async move {
             turn.add_fields(&author, request.fields, hold).await
         })

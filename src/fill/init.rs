@@ -3,12 +3,12 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use super::Initialized;
 use super::desk::{Caller, Desk, Turn};
 use super::fields::fields_tab;
 use super::survey::Survey;
 use super::table::{Bound, Need};
 use super::view::Wanted;
-use super::{Initialized, Mode};
 use crate::error::{Code, Error, Result};
 use crate::rules::{Field, Kind, NewTab, Plan, quoted};
 use crate::state::{Action, Author, Entry, EntryState, Proposed, Scope, Written};
@@ -21,7 +21,7 @@ const SAMPLES: usize = 3;
 impl Desk {
     pub async fn init(self: &Arc<Self>, caller: &Caller) -> Result<Initialized> {
         self.refuse_if_read_only()?;
-        let (author, hold) = (caller.author.clone(), self.options.mode == Mode::Review);
+        let (author, hold) = (caller.author.clone(), self.holds_back(caller));
         self.alone(caller, true, move |mut turn| async move { turn.init(&author, hold).await })
             .await
     }

@@ -36,4 +36,4 @@ pub use replies::*;
 pub use requests::*;
 pub use review::{Decided, Undecided};
 pub use status::{FieldStatus, Status};
-pub use undo::{Undo, Undoer, Undone, UndoneCell};
+pub use undo::{Undo, Undone, UndoneCell};

@@ -10,7 +10,7 @@ use super::desk::{Caller, Desk, Turn};
 use super::index::Index;
 use super::survey::MOST_ATTEMPTS;
 use super::view::{View, Wanted};
-use super::{AddObjects, Added, Addition, Mode};
+use super::{AddObjects, Added, Addition};
 use crate::error::{Code, Error, Result};
 use crate::rules::{Edit, NewRows, Plan, quoted};
 use crate::state::{Action, Author, Proposed};
@@ -24,7 +24,7 @@ impl Desk {
         request: AddObjects,
     ) -> Result<Added> {
         self.refuse_if_read_only()?;
-        let (author, hold) = (caller.author.clone(), self.options.mode == Mode::Review);
+        let (author, hold) = (caller.author.clone(), self.holds_back(caller));
         self.alone(caller, true, move |mut turn| async move {
             turn.add_objects(&author, request.names, hold).await
         })

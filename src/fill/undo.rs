@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use validator::Validate;
 
+use super::MOST_CELLS;
 use super::desk::{Caller, Desk, Turn};
 use super::survey::MOST_ATTEMPTS;
 use super::view::{View, Wanted};
-use super::{MOST_CELLS, Mode};
 use crate::error::{Error, Result};
 use crate::rules::{Content, Edit, quoted};
 use crate::state::{Action, Author, Entry, EntryFilter, EntryState, Written};
@@ -73,39 +73,26 @@ impl Undone {
     }
 }
 
-/// Who asks. What a person approved, only a person takes back.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Undoer {
-    Agent,
-    Person,
-}
-
 impl Desk {
     /// With nothing chosen, an agent undoes its own run and a person the last.
-    pub async fn undo(
-        self: &Arc<Self>,
-        caller: &Caller,
-        undoer: Undoer,
-        request: Undo,
-    ) -> Result<Undone> {
+    pub async fn undo(self: &Arc<Self>, caller: &Caller, request: Undo) -> Result<Undone> {
         self.refuse_if_read_only()?;
-        if undoer == Undoer::Agent && self.options.mode == Mode::Review {
+        if self.holds_back(caller) {
             return Err(Error::invalid("In review mode only a person can undo."));
         } else if request.last && request.run.is_some() {
             return Err(Error::invalid("Give either last or run, not both."));
         }
         self.check_access(caller).await?;
-        let author = caller.author.clone();
+        let (author, is_person) = (caller.author.clone(), caller.is_person);
         self.alone(caller, !request.dry_run, move |mut turn| async move {
-            let (run, entries) = turn.entries_to_undo(&author, undoer, &request).await?;
+            let (run, entries) = turn.entries_to_undo(&author, is_person, &request).await?;
             let mut undoing = Undoing {
                 author,
                 report: Undone { run, dry_run: request.dry_run, ..Undone::default() },
                 unsure: HashSet::new(),
             };
-            let (approved, mut entries): (Vec<_>, Vec<_>) = entries
-                .into_iter()
-                .partition(|entry| entry.written.approved && undoer == Undoer::Agent);
+            let (approved, mut entries): (Vec<_>, Vec<_>) =
+                entries.into_iter().partition(|entry| entry.written.approved && !is_person);
             approved.iter().for_each(|entry| {
                 undoing.keep(entry, "A person approved it, so only a person can undo it.".into())
             });
@@ -130,14 +117,14 @@ impl Turn {
     async fn entries_to_undo(
         &mut self,
         author: &Author,
-        undoer: Undoer,
+        is_person: bool,
         request: &Undo,
     ) -> Result<(Option<String>, Vec<Entry>)> {
         let (state, spreadsheet) = (Arc::clone(&self.desk.state), self.desk.location.to_string());
         let narrowed = request.key.is_some() || request.field.is_some() || request.stale;
         let run = match &request.run {
             Some(run) => Some(run.clone()),
-            None if request.last || (!narrowed && undoer == Undoer::Person) => {
+            None if request.last || (!narrowed && is_person) => {
                 match state.last_run(&spreadsheet)? {
                     None => return Ok((None, Vec::new())),
                     run => run,

@@ -6,7 +6,6 @@ use serde_json::json;
 use validator::Validate;
 
 use super::tool::{About, Effect, Tool, compact};
-use crate::fill::Undoer;
 
 const LISTED_CELLS: usize = 50;
 
@@ -112,7 +111,7 @@ pub fn all() -> Vec<Tool> {
                     value. With no arguments it undoes all of your own run.",
             },
             |desk, caller, request| async move {
-                Ok(desk.undo(&caller, Undoer::Agent, request).await?.shortened(LISTED_CELLS))
+                Ok(desk.undo(&caller, request).await?.shortened(LISTED_CELLS))
             },
         ),
         Tool::at_desk(

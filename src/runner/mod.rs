@@ -61,7 +61,7 @@ impl Runner {
         pace: Pace,
         retry_not_found: bool,
     ) -> Result<Self> {
-        let caller = Caller::person(&format!("run ({})", agent.name()));
+        let caller = Caller::unattended(&format!("run ({})", agent.name()));
         if retry_not_found {
             let request = GetNext { limit: Some(0), retry_not_found, ..GetNext::default() };
             desk.next(&caller, request).await?;
