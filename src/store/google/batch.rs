@@ -44,11 +44,16 @@ pub struct Mark {
     pub at: Position,
     pub value: Value,
     pub copied: bool,
+    /// Neither key nor header: a repair watches the whole row, as the key may be what it restores.
+    #[serde(default)]
+    pub bystander: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub enum Write {
     Content(Content),
+    /// Changes only the note.
+    Nothing,
     /// Pastes back a copy from the scratch tab, formats and note included.
     Restore {
         from: Position,
@@ -66,6 +71,9 @@ pub struct Stray {
     pub remedy: Write,
     /// The note to put back, where the remedy does not bring it.
     pub note: Option<String>,
+    /// The header that it was meant to be under, if it is in a row that we inserted.
+    #[serde(default)]
+    pub heading: Option<Value>,
 }
 
 /// What the batch found at a change's position when it ran.
@@ -73,6 +81,8 @@ pub struct Sighting {
     /// Absent for a cell that was not copied.
     pub copy: Option<(Position, Cell)>,
     pub place: Landmarks,
+    /// Whether the anchors show the row and the column that were meant.
+    pub anchored: bool,
 }
 
 /// Google refuses to copy from a filtered-out row or from part of a merge.
@@ -97,6 +107,11 @@ impl Change {
         }
     }
 
+    pub fn heading(&self) -> Option<Value> {
+        let header = self.anchors.iter().find(|mark| mark.at.column == self.at.column);
+        header.filter(|_| self.expected.is_none()).map(|mark| mark.value.clone())
+    }
+
     /// At least the bytes that the change adds to a batch.
     pub fn weight(&self) -> usize {
         let payload = serde_json::to_vec(&(&self.write, &self.note)).map_or(0, |json| json.len());
@@ -105,7 +120,6 @@ impl Change {
 
     /// Whether the batch found what the change was planned on.
     pub fn fits(&self, sighting: &Sighting) -> bool {
-        let mut anchors = self.anchors.iter().zip(&sighting.place.marks);
         let untouched = match (&self.expected, &sighting.copy) {
             (Some(expected), Some((_, copy))) => {
                 let covers_note =
@@ -114,17 +128,19 @@ impl Change {
             }
             _ => true,
         };
-        untouched && anchors.all(|(anchor, (_, found))| same_value(&anchor.value, found))
+        untouched && sighting.anchored
     }
 
-    /// The cell as the change leaves it, where it found `note`.
-    pub fn leaves(&self, note: Option<String>) -> Cell {
+    /// The cell as the change leaves it, where it found `found`.
+    pub fn leaves(&self, found: &Cell) -> Cell {
+        let note = found.note.clone();
         let mut cell = match &self.write {
             Write::Content(Content::Value(value)) => Cell { note, ..Cell::holding(value.clone()) },
             Write::Content(Content::Formula(text)) => {
                 Cell { note, formula: Some(text.clone()), ..Cell::default() }
             }
             Write::Restore { copy, .. } => copy.clone(),
+            Write::Nothing => found.clone(),
         };
         if let Some(note) = &self.note {
             cell.note = Some(note.clone()).filter(|note| !note.is_empty());
@@ -165,7 +181,7 @@ impl Change {
 
 impl Mark {
     pub fn of(at: Position, cell: &Cell) -> Self {
-        Self { at, value: cell.value.clone(), copied: can_copy(cell) }
+        Self { at, value: cell.value.clone(), copied: can_copy(cell), bystander: false }
     }
 }
 
@@ -333,10 +349,17 @@ impl Batch {
             };
             (at, pages.get(&tab).and_then(|page| page.cells.get(&at)).cloned().unwrap_or_default())
         };
-        let marks =
-            change.anchors.iter().map(|anchor| (anchor.at, look(anchor.at, anchor.copied).1.value));
-        let place = Landmarks { at: change.at, marks: marks.collect() };
-        Sighting { copy: change.guarded.then(|| look(change.at, true)), place }
+        let found = |anchor: &Mark| look(anchor.at, anchor.copied).1.value;
+        let (kept, changed): (Vec<_>, Vec<_>) =
+            change.anchors.iter().partition(|mark| same_value(&mark.value, &found(mark)));
+        // One bystander that differs is someone typing beside us, if the row still has its key.
+        let keyed = kept
+            .iter()
+            .any(|mark| !mark.bystander && mark.at.row == change.at.row && !mark.value.is_blank());
+        let anchored =
+            changed.is_empty() || (keyed && matches!(changed[..], [one] if one.bystander));
+        let place = Landmarks::among(change.at, &change.anchors, found);
+        Sighting { copy: change.guarded.then(|| look(change.at, true)), place, anchored }
     }
 
     pub fn tabs(&self) -> Vec<&Arc<Tab>> {

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::batch::Mark;
 use crate::table::{Cell, Epoch, Grid, Page, Position, Value};
 
 /// How far a header may have moved down and still be found.
@@ -13,9 +14,18 @@ pub struct Landmarks {
     pub at: Position,
     /// Cells of its row and of its column at that moment.
     pub marks: Vec<(Position, Value)>,
+    /// What else was seen in its row. It decides between cells that the marks fit alike.
+    #[serde(default)]
+    pub company: Vec<(Position, Value)>,
 }
 
 impl Landmarks {
+    pub fn among(at: Position, anchors: &[Mark], value_of: impl Fn(&Mark) -> Value) -> Self {
+        let (company, marks): (Vec<_>, Vec<_>) = anchors.iter().partition(|mark| mark.bystander);
+        let seen = |mark: &Mark| (mark.at, value_of(mark));
+        let company = company.into_iter().map(seen).filter(|(_, value)| !value.is_blank());
+        Self { at, marks: marks.into_iter().map(seen).collect(), company: company.collect() }
+    }
     /// The rows that [`Self::find`] needs besides the cell's own: where its header may be.
     pub fn header_rows(&self) -> std::ops::Range<u32> {
         let header = self.in_column().map(|(at, _)| at.row).max().unwrap_or(0);
@@ -47,7 +57,8 @@ impl Landmarks {
 
     /// The one cell of the page that fits the marks and `accept`. Never a guess among several.
     pub fn find(&self, page: &Page, accept: impl Fn(&Cell) -> bool) -> Option<Position> {
-        if self.in_place(page) && accept(&page.cell(self.at)) {
+        let unmoved = self.in_place(page) && accept(&page.cell(self.at));
+        if unmoved && self.kinship(page, self.at.row) == self.company.len() {
             return Some(self.at);
         }
         let mut rows: Vec<_> = page.cells.keys().map(|at| at.row).collect();
@@ -61,16 +72,24 @@ impl Landmarks {
         // Once columns have moved, there is no telling where a blank mark went.
         let strict = found.iter().any(|&at| self.fits_blanks(page, at));
         found.retain(|&at| self.fits_blanks(page, at) || (!strict && at.column != self.at.column));
-        if found.len() > 1 {
-            // Marks that kept their columns show that only rows moved.
-            found.retain(|at| {
-                let kept = |(mark, value): &(Position, Value)| {
-                    same_value(&page.cell(Position::new(at.row, mark.column)).value, value)
-                };
-                at.column == self.at.column && self.in_row().all(kept)
-            });
-        }
+        let rank = |at: Position| {
+            let stayed = unmoved && at == self.at;
+            (
+                self.kinship(page, at.row),
+                stayed,
+                self.alignment(page, at),
+                at.column == self.at.column,
+            )
+        };
+        let best = found.iter().map(|&at| rank(at)).max()?;
+        found.retain(|&at| rank(at) == best);
         (found.len() == 1).then(|| found[0])
+    }
+
+    /// Whether the marks are where they were, but for blank ones that have been filled in.
+    pub fn only_filled_in(&self, page: &Page) -> bool {
+        let mut marks = self.marks.iter().filter(|(_, value)| !value.is_blank());
+        marks.all(|(at, value)| same_value(&page.cell(*at).value, value))
     }
 
     /// The marks of the cell found at `at`, as they are on the page now.
@@ -96,6 +115,21 @@ impl Landmarks {
                 .unwrap_or(unmoved)
         };
         self.marks.iter().map(now).filter(|&mark| mark != at).collect()
+    }
+
+    fn kinship(&self, page: &Page, row: u32) -> usize {
+        let has = |seen: &Value| page.row(row).any(|(_, cell)| same_value(&cell.value, seen));
+        self.company.iter().filter(|(_, seen)| has(seen)).count()
+    }
+
+    /// How many cells of the row are as far from `at` as they were from the cell.
+    fn alignment(&self, page: &Page, at: Position) -> usize {
+        let aligned = |(mark, value): &&(Position, Value)| {
+            let column = (mark.column + at.column).checked_sub(self.at.column);
+            let cell = column.and_then(|column| page.cells.get(&Position::new(at.row, column)));
+            !value.is_blank() && cell.is_some_and(|cell| same_value(&cell.value, value))
+        };
+        self.in_row().chain(&self.company).filter(aligned).count()
     }
 
     fn fits_row(&self, page: &Page, row: u32) -> bool {

@@ -3,6 +3,7 @@
 //! docs/safety.md has the protocol.
 
 mod api;
+mod backup;
 mod batch;
 mod intent;
 mod landmarks;

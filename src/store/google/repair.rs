@@ -1,11 +1,11 @@
 //! Tells which writes of a batch strayed, and takes them back, each through a guarded batch.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::backup::Backup;
 use super::batch::{Batch, Change, Mark, Sighting, Stray, Write, can_copy, same_entry};
 use super::landmarks::{Landmarks, same_value};
-use super::read::Reader;
 use super::write::{Evidence, Writer};
 use super::{scratch, spill};
 use crate::remote::Kind;
@@ -18,6 +18,7 @@ const MOST_ROUNDS: usize = 12;
 /// A tab of no more rows is read whole to find a stray.
 const SHORT_TAB: u32 = 2_000;
 const MOST_CANDIDATES: usize = 500;
+const MOST_BYSTANDERS: u32 = 16;
 
 impl Writer<'_> {
     pub(super) fn judge(
@@ -26,11 +27,11 @@ impl Writer<'_> {
         evidence: &Evidence,
         backup: &Backup,
     ) -> Vec<Outcome> {
-        let (mut not_undone, mut strays) = (Vec::new(), Vec::new());
-        let targets: HashSet<_> =
-            batch.changes.iter().map(|change| (change.tab.id, change.at)).collect();
+        let (mut not_undone, mut strays) = (Vec::<Stray>::new(), Vec::new());
+        let targets: HashMap<_, _> =
+            batch.changes.iter().map(|change| ((change.tab.id, change.at), change)).collect();
         let judge = |change: &Change| {
-            let Sighting { copy, mut place } = match batch.sighting(change, &evidence.pages) {
+            let Sighting { copy, mut place, .. } = match batch.sighting(change, &evidence.pages) {
                 sighting if change.fits(&sighting) => return Outcome::WRITTEN,
                 sighting => sighting,
             };
@@ -45,13 +46,14 @@ impl Writer<'_> {
                         tab.title, change.at
                     ));
                 }
-                let left = change.leaves(copy.note.clone());
+                let left = change.leaves(&copy);
                 strays.push(Stray {
                     tab,
                     place,
                     left,
                     remedy: Write::Restore { from, copy },
                     note: None,
+                    heading: change.heading(),
                 });
                 return Outcome::STALE;
             }
@@ -59,22 +61,35 @@ impl Writer<'_> {
             let row =
                 evidence.pages.get(&tab.id).into_iter().flat_map(|page| page.row(change.at.row));
             let row = row.map(|(column, cell)| (Position::new(change.at.row, column), cell));
-            let typed = row
-                .filter(|(at, cell)| cell.formula.is_none() && !targets.contains(&(tab.id, *at)));
+            let typed = row.filter(|(at, cell)| {
+                cell.formula.is_none() && !targets.contains_key(&(tab.id, *at))
+            });
             place.marks.extend(typed.map(|(at, cell)| (at, cell.value.clone())));
             if let Some(covered) = backup.covered(tab.id, &place) {
-                let left = change.leaves(covered.note.clone());
+                let left = change.leaves(&covered);
                 let note = change.note.as_ref().map(|_| covered.note.unwrap_or_default());
                 let content =
                     covered.formula.map_or(Content::Value(covered.value), Content::Formula);
-                strays.push(Stray { tab, place, left, remedy: Write::Content(content), note });
+                strays.push(Stray {
+                    tab,
+                    place,
+                    left,
+                    remedy: Write::Content(content),
+                    note,
+                    heading: change.heading(),
+                });
             }
             match evidence.late {
                 true => Outcome::Unknown("Rows moved while Google's reply was lost.".into()),
                 false => Outcome::STALE,
             }
         };
-        let outcomes = batch.changes.iter().map(judge).collect();
+        let outcomes: Vec<_> = batch.changes.iter().map(judge).collect();
+        // The batch may have written on the very cells by which its strays are to be found.
+        let stay = batch.changes.iter().zip(&outcomes).filter(|(_, it)| **it == Outcome::WRITTEN);
+        let stay = stay.map(|(change, _)| ((change.tab.id, change.at), change)).collect();
+        strays.iter_mut().for_each(|stray| stray.update_marks(&targets));
+        not_undone.iter_mut().for_each(|stray| stray.update_marks(&stay));
         if batch.changes.iter().any(|change| change.undoes.is_some()) {
             self.intent.strays.pop();
         }
@@ -132,18 +147,18 @@ impl Writer<'_> {
                 let page = self.look(tab, &wanted, scanning).await?;
                 let whole = tab.height <= SHORT_TAB;
                 wanted.retain(|stray| {
-                    let ours = |cell: &Cell| same_entry(cell, &stray.left);
-                    let unmoved = stray.place.in_place(&page);
-                    let found =
-                        stray.place.find(&page, ours).filter(|_| unmoved || whole || scanning);
                     let taken = |at: &Position| {
                         changes.iter().any(|other| (other.tab.id, other.at) == (tab.id, *at))
                     };
-                    let Some(at) = found.filter(|at| !taken(at)) else {
-                        return !(unmoved && stray.place.are_telling());
-                    };
-                    changes.push(self.undoing(stray, &page, at));
-                    false
+                    let found = stray.find(&page, whole || scanning).filter(|at| !taken(at));
+                    match found {
+                        Some(at) if stray.may_stay(&page, at) => {
+                            self.stayed.push(stray.left.clone())
+                        }
+                        Some(at) => changes.extend(self.undoing(stray, &page, at)),
+                        None => {}
+                    }
+                    found.is_none()
                 });
                 if whole {
                     break;
@@ -160,6 +175,9 @@ impl Writer<'_> {
         for Stray { place, left, .. } in strays {
             let likely = Some(place.likely_rows(&grid, &left.value))
                 .filter(|rows| rows.len() <= MOST_CANDIDATES);
+            let holds =
+                |row: &u32| grid.row(*row).any(|(_, value)| same_value(&value, &left.value));
+            rows.extend((0..grid.height()).filter(holds).take(2));
             rows.extend(
                 likely.into_iter().flatten().chain(place.header_rows()).chain([place.at.row]),
             );
@@ -172,7 +190,8 @@ impl Writer<'_> {
         pages.into_iter().next().ok_or(StoreError::Outdated)
     }
 
-    fn undoing(&self, stray: &Stray, page: &Page, at: Position) -> Change {
+    /// `None` if a person has replaced all that we left.
+    fn undoing(&self, stray: &Stray, page: &Page, at: Position) -> Option<Change> {
         let now = page.cell(at);
         let (mut write, mut note) = (stray.remedy.clone(), stray.note.clone());
         if let Write::Restore { from, copy } = &stray.remedy {
@@ -188,20 +207,27 @@ impl Writer<'_> {
                 note = Some(copy.note.clone().unwrap_or_default());
             }
         }
-        if now.note != stray.left.note {
+        if !same_entry(&now, &stray.left) {
+            let earlier = stray.covered_note()?;
+            if now.note != stray.left.note || now.note.as_deref().unwrap_or("") == earlier {
+                return None;
+            }
+            (write, note) = (Write::Nothing, Some(earlier.to_owned()));
+        } else if now.note != stray.left.note {
             note = Some(now.note.clone().unwrap_or_default());
         }
-        let anchors = stray.place.moved_to(page, at).into_iter();
-        Change {
+        let anchors = anchors_at(&stray.place, page, at);
+        let place = Landmarks::among(at, &anchors, |mark| mark.value.clone());
+        Some(Change {
             tab: Arc::clone(&page.tab),
             at,
-            anchors: anchors.map(|mark| Mark::of(mark, &page.cell(mark))).collect(),
+            anchors,
             write,
             note,
             guarded: can_copy(&now),
             expected: Some(now),
-            undoes: Some(Box::new(stray.clone())),
-        }
+            undoes: Some(Box::new(Stray { place, ..stray.clone() })),
+        })
     }
 
     fn give_up(&mut self, stray: &Stray) {
@@ -211,8 +237,14 @@ impl Writer<'_> {
             }
             Write::Content(Content::Value(value)) => value.to_string(),
             Write::Content(Content::Formula(formula)) => formula.clone(),
+            Write::Nothing => String::new(),
         };
         let (title, at, left) = (&stray.tab.title, stray.place.at, &stray.left.value);
+        let note = stray.left.note.as_deref().unwrap_or("");
+        if covered == left.to_string() && stray.covered_note().is_none_or(|earlier| earlier == note)
+        {
+            return;
+        }
         let remark = format!(
             "While the sheet was being edited, {left:?} was written over {covered:?} at {title}!{at}, \
              and that cell has since been moved, changed or deleted. Tell the user to check it.",
@@ -223,61 +255,60 @@ impl Writer<'_> {
     }
 }
 
-/// For cells that Google will not copy: their tabs, read just before the write.
-#[derive(Default)]
-pub struct Backup(HashMap<TabId, (Grid, Page)>);
-
-impl Backup {
-    /// `None` if the backup itself shows that the batch is out of date.
-    pub async fn take(reader: &Reader, batch: &Batch) -> Result<Option<Self>> {
-        let mut backup = Self::default();
-        for tab in batch.tabs() {
-            let exposed = |change: &&Change| {
-                change.tab.id == tab.id && !change.guarded && change.expected.is_some()
-            };
-            let changes: Vec<_> = batch.changes.iter().filter(exposed).collect();
-            if changes.is_empty() {
-                continue;
-            }
-            let noted = changes
-                .iter()
-                .filter(|change| change.note.is_some())
-                .map(|change| change.at.column);
-            let areas: Vec<_> =
-                runs(noted).into_iter().map(|columns| Area::new(0..Area::EDGE, columns)).collect();
-            let selection = (!areas.is_empty()).then(|| Selection { tab: Arc::clone(tab), areas });
-            let notes = reader.read(selection.as_slice()).await?.pop().unwrap_or_default();
-            let grid = reader.scan(tab).await?;
-            if !changes.iter().all(|change| still_fits(change, &grid)) {
-                return Ok(None);
-            }
-            backup.0.insert(tab.id, (grid, notes));
-        }
-        Ok(Some(backup))
+impl Stray {
+    /// Where the cell is now, whatever it holds. Only a `searched` page can show that it moved.
+    fn find(&self, page: &Page, searched: bool) -> Option<Position> {
+        let (place, left) = (&self.place, &self.left);
+        let ours = |cell: &Cell| same_entry(cell, left);
+        let trusted = searched || place.in_place(page);
+        // Someone who has inserted a row goes on to type its key.
+        let named_since = || {
+            let mut holders = page.cells.iter().filter(|(_, cell)| ours(cell)).map(|(at, _)| *at);
+            let only = holders.next().filter(|_| holders.next().is_none());
+            only.filter(|&at| searched && at == place.at && place.only_filled_in(page))
+        };
+        let typed_over = || {
+            let has_our_note = |cell: &Cell| cell.note.is_some() && cell.note == left.note;
+            place.find(page, |cell| place.are_telling() || has_our_note(cell))
+        };
+        place.find(page, ours).or_else(named_since).or_else(typed_over).filter(|_| trusted)
     }
 
-    /// What the cell with these landmarks held. A row or column that is new held nothing.
-    fn covered(&self, tab: TabId, place: &Landmarks) -> Option<Cell> {
-        let (grid, notes) = self.0.get(&tab)?;
-        let rows = place.likely_rows(grid, &Value::Empty).into_iter().chain(place.header_rows());
-        let page = grid.page(&runs(rows).into_iter().map(Area::rows).collect::<Vec<_>>());
-        let found = place.find(&page, |_| true).filter(|_| place.tell_the_row());
-        Some(
-            found.map(|at| Cell { note: notes.cell(at).note, ..page.cell(at) }).unwrap_or_default(),
-        )
+    fn update_marks(&mut self, changes: &HashMap<(TabId, Position), &Change>) {
+        for (at, value) in self.place.marks.iter_mut().chain(&mut self.place.company) {
+            if let Some(change) = changes.get(&(self.tab.id, *at)) {
+                *value = change.leaves(&Cell::holding(value.clone())).value;
+            }
+        }
+        self.place.company.retain(|(_, value)| !value.is_blank());
+    }
+
+    /// A cell of a new row is as good in one row as in another, if it is under its header.
+    fn may_stay(&self, page: &Page, at: Position) -> bool {
+        let mut above = page.cells.range(..at).filter(|(other, _)| other.column == at.column);
+        let heading = self.heading.as_ref();
+        heading.is_some_and(|heading| above.any(|(_, cell)| same_value(&cell.value, heading)))
+    }
+
+    /// Empty if the cell had no note, and `None` if we left its note alone.
+    fn covered_note(&self) -> Option<&str> {
+        match &self.remedy {
+            Write::Restore { copy, .. } => Some(copy.note.as_deref().unwrap_or("")),
+            _ => self.note.as_deref(),
+        }
     }
 }
 
-fn still_fits(change: &Change, grid: &Grid) -> bool {
-    let formula = grid.formula(change.at).map(str::to_owned);
-    let now = Cell { formula, ..Cell::holding(grid.get(change.at).owned()) };
-    // A scan cannot tell the text `=1+1` from the formula, so either may match.
-    let as_text = now.formula.clone().map(|text| Cell::holding(Value::Text(text)));
-    let unchanged =
-        |expected| [&now].into_iter().chain(&as_text).any(|now| same_entry(expected, now));
-    change.expected.as_ref().is_none_or(unchanged)
-        && change.anchors.iter().all(|anchor| {
-            matches!(anchor.value, Value::Error(_))
-                || same_value(&grid.get(anchor.at), &anchor.value)
-        })
+/// The marks of the cell found at `at`, and the rest of its row apart from what is computed.
+fn anchors_at(place: &Landmarks, page: &Page, at: Position) -> Vec<Mark> {
+    let marks = place.moved_to(page, at);
+    let width = page.cells.keys().map(|at| at.column + 1).max().unwrap_or(0).min(MOST_BYSTANDERS);
+    let row = Area::new(at.row..at.row + 1, 0..width).positions();
+    let others = row.filter(|other| *other != at && !marks.contains(other));
+    let bystanders = others.filter_map(|other| {
+        let cell = page.cell(other);
+        let steady = cell.formula.is_none() && !cell.spilled && can_copy(&cell);
+        steady.then(|| Mark { bystander: true, ..Mark::of(other, &cell) })
+    });
+    marks.iter().map(|&mark| Mark::of(mark, &page.cell(mark))).chain(bystanders).collect()
 }

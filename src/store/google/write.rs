@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 use tokio::sync::MutexGuard;
 
 use super::api::{BatchFailure, unreachable_error};
+use super::backup::Backup;
 use super::batch::{Batch, Change};
 use super::intent::{Intent, IntentFile};
 use super::read::Reader;
-use super::repair::Backup;
 use super::requests::{self, Request, grid_range};
 use super::scratch::{self, Litter};
 use crate::rules::{NewRows, NewTab, Plan};
 use crate::store::{Outcome, Result, StoreError};
-use crate::table::{Area, Page, Position, TabId};
+use crate::table::{Area, Cell, Page, Position, TabId};
 
 /// Under the 2 MB that Google advises.
 const HEAVIEST_BATCH: usize = 1_800_000;
@@ -40,6 +40,8 @@ pub struct Writer<'a> {
     setbacks: MutexGuard<'a, Setbacks>,
     /// Content of a person's that could not be put back.
     pub(super) remarks: Vec<String>,
+    /// Cells of new rows that seemed to have strayed, and turned out to be where they belong.
+    pub(super) stayed: Vec<Cell>,
 }
 
 /// What a batch's reply, or a later read, shows.
@@ -55,7 +57,14 @@ impl<'a> Writer<'a> {
         file: &'a IntentFile,
         setbacks: MutexGuard<'a, Setbacks>,
     ) -> Result<Self> {
-        Ok(Self { reader, intent: file.load()?, file, setbacks, remarks: Vec::new() })
+        Ok(Self {
+            reader,
+            intent: file.load()?,
+            file,
+            setbacks,
+            remarks: Vec::new(),
+            stayed: Vec::new(),
+        })
     }
 
     pub async fn apply(&mut self, plan: &Plan) -> Result<Vec<Outcome>> {
@@ -87,9 +96,11 @@ impl<'a> Writer<'a> {
             None => self.repair().await.err(),
             Some(_) => None,
         };
-        for outcome in outcomes.iter_mut().filter(|outcome| **outcome == Outcome::STALE) {
+        let judged = outcomes.iter_mut().zip(&plan.edits);
+        for (outcome, edit) in judged.filter(|(outcome, _)| **outcome == Outcome::STALE) {
             *outcome = match &unfinished {
                 Some(error) => Outcome::Unknown(error.to_string()),
+                None if self.stayed.iter().any(|cell| edit.content.is_in(cell)) => Outcome::WRITTEN,
                 None => Outcome::Stale { remark: self.remarks.pop() },
             };
         }

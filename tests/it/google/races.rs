@@ -159,6 +159,36 @@ async fn a_row_typed_where_ours_goes_is_pushed_down() {
 }
 
 #[tokio::test]
+async fn a_new_row_stays_if_only_the_header_moved() {
+    let stage = Stage::new(TABLE).await;
+    let plan = adding(&stage.page(&["1:5"]).await, 5, &["Dyno"]);
+    stage.sheet.edit(|book| book.insert("1:1"));
+    assert_eq!(stage.apply(&plan).await, [Outcome::WRITTEN]);
+    assert_eq!(stage.dump(), format!("\n{}", TABLE.replace("Core", "Dyno\nCore")));
+}
+
+#[tokio::test]
+async fn a_stray_leaves_a_new_row_that_has_been_named_since() {
+    let stage = Stage::new(TABLE).await;
+    let plan = stage.plan(&["B2"]).await;
+    stage.sheet.edit(|book| book.insert("2:2"));
+    stage.on_writes([Step::after(|book| book.type_in("A2", "Able"))]);
+    assert_eq!(stage.apply(&plan).await, [Outcome::STALE]);
+    assert_eq!(stage.dump(), TABLE.replace("Acme", "Able\nAcme"));
+}
+
+#[tokio::test]
+async fn our_comment_goes_although_our_stray_value_was_typed_over() {
+    let stage = Stage::new(TABLE).await;
+    let plan = plan([fill(&stage.page(&["1:2"]).await, "B2", text("Oslo")).with_comment("ours")]);
+    stage.sheet.edit(|book| book.annotate("B2", "Ask Kim"));
+    stage.on_writes([Step::after(|book| book.type_in("B2", "Bergen"))]);
+    assert_eq!(stage.apply(&plan).await, [Outcome::STALE]);
+    let cell = stage.sheet.book().cell("B2");
+    assert_eq!((cell.entry(), cell.note), ("Bergen".into(), Some("Ask Kim".into())));
+}
+
+#[tokio::test]
 async fn a_new_key_does_not_stay_in_the_wrong_column() {
     let stage = Stage::new(TABLE).await;
     let plan = adding(&stage.page(&["1:5"]).await, 5, &["Dyno"]);
