@@ -9,6 +9,7 @@ mod log;
 mod login;
 #[cfg(unix)]
 mod run;
+mod simulation;
 mod store_suite;
 mod support;
 mod xlsx;

@@ -83,6 +83,12 @@ impl Cell {
         matches!(kind, Some("DATE" | "TIME" | "DATE_TIME"))
     }
 
+    /// The formula, or the value as it is displayed.
+    pub fn entry(&self) -> String {
+        let shown = || self.value.as_ref().map(|value| self.display(value)).unwrap_or_default();
+        self.formula.as_ref().map_or_else(shown, |formula| formula.text.clone())
+    }
+
     pub fn display(&self, value: &Scalar) -> String {
         let number = match value {
             Scalar::Text(text) | Scalar::Error(text) => return text.to_string(),

@@ -77,6 +77,8 @@ pub struct Step {
     pub before: Option<Action>,
     pub fault: Option<Fault>,
     pub after: Option<Action>,
+    /// The request is carried out, but answered as if the spreadsheet had been this one.
+    pub pretend: Option<Book>,
 }
 
 impl Step {

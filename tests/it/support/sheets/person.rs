@@ -175,12 +175,13 @@ impl Book {
 
     /// A tab as lines of cells between `|`, with formulas as their text and no trailing blanks.
     pub fn dump(&self, title: &str) -> String {
-        let entry = |cell: &Cell| match (&cell.formula, &cell.value) {
-            (Some(formula), _) => formula.text.clone(),
-            (None, value) => value.as_ref().map(|value| cell.display(value)).unwrap_or_default(),
-        };
         let line = |row: &Arc<Vec<Cell>>| {
-            row.iter().map(entry).collect::<Vec<_>>().join("|").trim_end_matches('|').to_owned()
+            row.iter()
+                .map(Cell::entry)
+                .collect::<Vec<_>>()
+                .join("|")
+                .trim_end_matches('|')
+                .to_owned()
         };
         let lines: Vec<_> = self.tab(title).rows.iter().map(line).collect();
         lines.join("\n").trim_end_matches('\n').to_owned()

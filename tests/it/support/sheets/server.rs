@@ -180,7 +180,10 @@ fn scripted(
         Some(Fault::Late(_) | Fault::DropRequest | Fault::NotJson(_)) => Ok(String::new()),
     };
     step.after.into_iter().for_each(|action| action(&mut hosted.book));
-    answer
+    match (answer, step.pretend) {
+        (Ok(answer), Some(mut book)) => perform(&mut book, call).or(Ok(answer)),
+        (answer, _) => answer,
+    }
 }
 
 fn route(book: &mut Book, id: &str, head: &Parts, call: &Call) -> Answer<String> {
