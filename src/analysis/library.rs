@@ -86,11 +86,11 @@ impl Library {
                 to one, or to an .xlsx or .csv file.";
             Error::new(Code::BackendNotConfigured, remedy)
         })?;
-        let location = Location::parse(&name).map_err(Error::invalid)?;
-        if let (Location::File(path), Asker::Agent) = (&location, asker) {
-            self.reach.admit(path).map_err(Error::invalid)?;
-        }
-        Ok(location)
+        let location = match asker {
+            Asker::Agent => self.reach.locate(&name),
+            Asker::Person => Location::parse(&name),
+        };
+        location.map_err(Error::invalid)
     }
 
     pub fn default_sheet(&self) -> Option<String> {

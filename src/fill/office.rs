@@ -22,6 +22,8 @@ pub struct Office {
     pub reach: Arc<Reach>,
     pub options: Arc<Options>,
     pub library: Library,
+    /// The connector's user whose office this is, or `None` for the machine's owner.
+    pub user: Option<String>,
     desks: Mutex<Desks>,
     tasks: TaskTracker,
 }
@@ -83,9 +85,15 @@ impl Office {
             stores,
             reach,
             options: Arc::new(options),
+            user: None,
             desks: Mutex::default(),
             tasks: TaskTracker::new(),
         }
+    }
+
+    /// A connector's user keeps their default sheet across restarts.
+    pub fn of_user(self, subject: String) -> Self {
+        Self { user: Some(subject), ..self }
     }
 
     /// The desk for the spreadsheet that an agent names, or for the default.
@@ -105,6 +113,9 @@ impl Office {
             ));
         }
         let location = self.locate(Some(spreadsheet))?;
+        if let Some(user) = &self.user {
+            self.state.set_default_sheet(user, spreadsheet)?;
+        }
         self.library.set_default_sheet(spreadsheet);
         Ok(location)
     }

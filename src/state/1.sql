@@ -55,3 +55,51 @@ CREATE TABLE proposals (
 );
 CREATE UNIQUE INDEX proposals_waiting ON proposals (spreadsheet, tab, change)
     WHERE verdict = 'waiting';
+
+-- The connector. Every code and token of ours is stored as its hash, and Google's are encrypted.
+
+CREATE TABLE clients (
+    id TEXT PRIMARY KEY,
+    name TEXT NOT NULL,
+    redirect_uris TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    approved INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX clients_unapproved ON clients (time) WHERE NOT approved;
+
+CREATE TABLE users (
+    subject TEXT PRIMARY KEY,
+    email TEXT NOT NULL,
+    sealed_tokens TEXT,
+    default_sheet TEXT
+);
+
+-- One user's consent to one client. `family` and `refresh` are null until the code is spent.
+CREATE TABLE grants (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    subject TEXT NOT NULL,
+    client TEXT NOT NULL,
+    resource TEXT NOT NULL,
+    redirect_uri TEXT NOT NULL,
+    challenge TEXT NOT NULL,
+    code TEXT NOT NULL UNIQUE,
+    family TEXT UNIQUE,
+    refresh TEXT,
+    expires INTEGER NOT NULL
+);
+CREATE INDEX grants_by_user ON grants (subject);
+
+CREATE TABLE access_tokens (
+    id INTEGER PRIMARY KEY,
+    hash TEXT NOT NULL UNIQUE,
+    grant_id INTEGER NOT NULL,
+    expires INTEGER NOT NULL
+);
+CREATE INDEX access_tokens_by_grant ON access_tokens (grant_id);
+
+-- Google's tokens are kept only while some client may use them.
+CREATE TRIGGER grant_ends AFTER DELETE ON grants BEGIN
+    DELETE FROM access_tokens WHERE grant_id = old.id;
+    UPDATE users SET sealed_tokens = NULL
+    WHERE subject = old.subject AND NOT EXISTS (SELECT 1 FROM grants WHERE subject = old.subject);
+END;

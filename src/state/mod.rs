@@ -1,6 +1,7 @@
 //! What is remembered between calls and across processes, in SQLite in the home folder.
 
 mod claims;
+mod grants;
 mod home;
 mod journal;
 mod marks;
@@ -17,6 +18,7 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
 pub use claims::Claim;
+pub use grants::{Client, Grant, GrantKey, Renewal, Terms, UserRecord};
 pub use home::{Home, WriterLock};
 pub use journal::{
     Action, Author, Confidence, Entry, EntryFilter, EntryState, Evidence, Spot, Written,

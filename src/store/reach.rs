@@ -2,15 +2,37 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::location::resolve;
+use super::google::SheetLink;
+use super::location::{Location, resolve};
 
 #[derive(Clone, Debug, Default)]
 pub struct Reach {
     open: Vec<PathBuf>,
     closed: Vec<PathBuf>,
+    is_nowhere: bool,
 }
 
 impl Reach {
+    /// For a user who is not at this machine.
+    pub fn nowhere() -> Self {
+        Self { is_nowhere: true, ..Self::default() }
+    }
+
+    /// What an agent's name for a spreadsheet means, if the agent may reach it.
+    pub fn locate(&self, name: &str) -> Result<Location, String> {
+        // Even reading a name as a path would show this machine's folders, and what is in them.
+        if self.is_nowhere {
+            let remedy = "This server opens only Google spreadsheets. Give a Google Sheets ID, or \
+                a link that holds /spreadsheets/d/ID.";
+            return SheetLink::parse(name.trim()).map(Location::Google).ok_or(remedy.into());
+        }
+        let location = Location::parse(name)?;
+        if let Location::File(path) = &location {
+            self.admit(path)?;
+        }
+        Ok(location)
+    }
+
     /// Opens a file, or a folder with all that is in it.
     pub fn open(&mut self, path: &Path) {
         self.open.push(resolve(path));
