@@ -1,6 +1,7 @@
 //! The command line: a file for each command. Reads settings and wires the parts together.
 
 mod completions;
+mod connector;
 mod demo;
 mod init;
 mod install;

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use anyhow::{Context, bail, ensure};
 use tokio::net::TcpListener;
 
-use super::Settings;
 use super::output::say;
+use super::settings::variable;
+use super::{Settings, connector};
 use crate::fill::Office;
 use crate::mcp::Server;
 use crate::web::{Bearer, Gate, Limits, MCP_PATH, PublicUrl, Site};
@@ -22,6 +23,9 @@ pub struct Args {
     /// The https URL at which a tunnel or proxy publishes this server
     #[arg(long, env = "SHEET_FILLER_PUBLIC_URL", value_name = "URL")]
     public_url: Option<String>,
+    /// Who may sign in with Google, which makes this a connector; can be repeated
+    #[arg(long, env = "SHEET_FILLER_ALLOW", value_name = "EMAIL_OR_DOMAIN", value_delimiter = ',')]
+    allow: Vec<String>,
 }
 
 impl Args {
@@ -37,8 +41,10 @@ impl Args {
 
 pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
     let public_url = given(&args.public_url).map(PublicUrl::parse).transpose();
-    match (args.http(), public_url.map_err(anyhow::Error::msg)?) {
-        (Some(address), public_url) => over_http(address, public_url, settings).await,
+    let public_url = public_url.map_err(anyhow::Error::msg)?;
+    let plan = connector::Plan::read(public_url.as_ref(), &args.allow)?;
+    match (args.http(), public_url) {
+        (Some(address), public_url) => over_http(address, public_url, plan, settings).await,
         (None, Some(_)) => bail!("--public-url needs --http, such as --http 127.0.0.1:8080."),
         (None, None) => over_stdio(settings).await,
     }
@@ -57,17 +63,26 @@ async fn over_stdio(settings: &Settings) -> anyhow::Result<()> {
 async fn over_http(
     address: &str,
     public_url: Option<PublicUrl>,
+    plan: Option<connector::Plan>,
     settings: &Settings,
 ) -> anyhow::Result<()> {
     let listener = listen(address).await?;
     let local = listener.local_addr()?;
     let office = settings.office()?;
     let is_exposed = public_url.is_some() || !local.ip().is_loopback();
-    let gate = bearer_gate(Arc::clone(&office), is_exposed, settings)?;
+    let bearer = || bearer_gate(Arc::clone(&office), is_exposed, settings);
+    let (gate, advice): (Arc<dyn Gate>, _) = match plan {
+        Some(plan) => {
+            let owner = variable(super::token::VARIABLE).map(|_| bearer()).transpose()?;
+            let advice = plan.advice();
+            (plan.start(&office, owner, settings)?, Some(advice))
+        }
+        None => (Arc::new(bearer()?), None),
+    };
     let url = format!("http://{local}{MCP_PATH}");
     let public = public_url.as_ref().map(|public| format!("{public}{MCP_PATH}"));
     tracing::info!(url, public, version = env!("CARGO_PKG_VERSION"), "listening");
-    say!("Serving MCP at {url}\n{}", gate.remedy())?;
+    say!("Serving MCP at {url}\n{}", advice.as_deref().unwrap_or(gate.remedy()))?;
     let site = Site::new(Server::new(office), gate, public_url, Limits::default());
     site.serve(listener, stop_signal()).await;
     Ok(())
@@ -87,7 +102,7 @@ fn bearer_gate(
     office: Arc<Office>,
     is_exposed: bool,
     settings: &Settings,
-) -> anyhow::Result<Arc<dyn Gate>> {
+) -> anyhow::Result<Bearer> {
     let token = super::token::current(settings)?;
     let length = token.reveal()?.len();
     ensure!(
@@ -95,7 +110,7 @@ fn bearer_gate(
         "The token could be guessed. Give SHEET_FILLER_TOKEN at least {SHORTEST_TOKEN} characters, \
          or unset it to have one made."
     );
-    Ok(Arc::new(Bearer::new(token, office)))
+    Ok(Bearer::new(token, office))
 }
 
 /// A variable that is set to nothing is not set.

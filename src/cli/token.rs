@@ -7,7 +7,7 @@ use super::output::say;
 use super::settings::variable;
 use crate::web::Token;
 
-const VARIABLE: &str = "SHEET_FILLER_TOKEN";
+pub const VARIABLE: &str = "SHEET_FILLER_TOKEN";
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,6 +1,5 @@
 //! The default gate: one token, whose holders all act as the person who started the server.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -14,6 +13,7 @@ use super::Gate;
 use crate::error::{Error, Result};
 use crate::fill::Office;
 use crate::mcp::Identity;
+use crate::remote::secret_file;
 use crate::state::Home;
 
 pub struct Bearer {
@@ -84,29 +84,14 @@ impl Token {
     }
 
     fn store(home: &Home, replace: bool) -> Result<Self> {
-        let folder = home.folder("")?;
-        let path = folder.join("token");
-        if replace || !path.exists() {
-            let secret = random_secret()?;
-            let write = || -> io::Result<()> {
-                // Made owner-only, and seen whole or not at all.
-                let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-                writeln!(file, "{secret}")?;
-                file.as_file().sync_all()?;
-                let kept =
-                    if replace { file.persist(&path) } else { file.persist_noclobber(&path) };
-                match kept {
-                    Err(lost) if replace || !path.exists() => Err(lost.error),
-                    _ => Ok(()),
-                }
-            };
-            write().map_err(|error| {
-                Error::storage(format!(
-                    "{} cannot be written: {error}. Set SHEET_FILLER_HOME to a writable folder.",
-                    path.display()
-                ))
-            })?;
-        }
+        let path = home.path().join("token");
+        let write = if replace { secret_file::replace } else { secret_file::create };
+        write(&path, format!("{}\n", random_secret()?).as_bytes()).map_err(|error| {
+            Error::storage(format!(
+                "{} cannot be written: {error}. Set SHEET_FILLER_HOME to a writable folder.",
+                path.display()
+            ))
+        })?;
         Ok(Self::Stored(path))
     }
 }

@@ -30,6 +30,11 @@ pub trait Gate: Send + Sync + 'static {
         Router::new()
     }
 
+    /// Whether pages of other origins may call this one of its routes.
+    fn is_open_to_any_origin(&self, _path: &str) -> bool {
+        false
+    }
+
     /// Closes every office that it has handed out.
     async fn close(&self);
 }

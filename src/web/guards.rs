@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use axum::Json;
 use axum::body::{Body, HttpBody};
 use axum::extract::{ConnectInfo, MatchedPath, Request, State};
-use axum::http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{AUTHORIZATION, ORIGIN, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -155,9 +155,12 @@ pub(super) async fn anyone(
 
 pub(super) async fn own_names_only(
     State(guards): State<Arc<Guards>>,
-    request: Request,
+    mut request: Request,
     next: Next,
 ) -> Response {
+    if guards.gate.is_open_to_any_origin(request.uri().path()) {
+        request.headers_mut().remove(ORIGIN);
+    }
     match names::check(request.headers(), guards.public_url.as_ref()) {
         Ok(()) => next.run(request).await,
         Err(message) => refusal(StatusCode::FORBIDDEN, message),

@@ -7,6 +7,7 @@ mod connections;
 mod gate;
 mod guards;
 mod names;
+pub mod oauth;
 mod rate;
 
 use std::sync::Arc;

@@ -7,6 +7,7 @@ mod google;
 mod install;
 mod log;
 mod login;
+mod oauth;
 #[cfg(unix)]
 mod run;
 mod simulation;

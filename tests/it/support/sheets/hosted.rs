@@ -127,6 +127,10 @@ impl Spreadsheet {
         self.lock().shared.get_or_insert_default().insert(user.to_owned(), access);
     }
 
+    pub fn unshare(&self, user: &str) {
+        self.lock().shared.get_or_insert_default().remove(user);
+    }
+
     /// Queues a step. Each request takes one from the queue of its kind.
     pub fn on_next(&self, kind: Kind, step: Step) {
         self.lock().steps.entry(kind).or_default().push_back(step);
