@@ -7,7 +7,10 @@
 mod book;
 mod cache;
 mod library;
+pub mod query;
+pub mod saved;
 mod shelf;
+pub mod suggest;
 mod table;
 mod typing;
 

@@ -233,6 +233,11 @@ impl<'a> Column<'a> {
         self.typed.misfits
     }
 
+    /// What was assumed in reading the column, or why it stays text.
+    pub fn assumption(self) -> Option<&'a str> {
+        self.typed.reading.notice.as_deref()
+    }
+
     /// What was assumed in reading the column, why it stays text, and which cells do not fit.
     pub fn notices(self) -> Vec<String> {
         let Typed { reading, misfits, examples, .. } = self.typed;

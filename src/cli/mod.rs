@@ -8,12 +8,14 @@ mod install;
 mod log;
 mod login;
 mod output;
+mod query;
 mod review;
 mod run;
 mod serve;
 mod settings;
 mod status;
 mod token;
+mod tools;
 mod undo;
 
 use std::process::ExitCode;
@@ -22,6 +24,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use crate::analysis::saved::sandbox;
 use settings::Settings;
 
 /// Lets AI agents fill the empty cells of a spreadsheet, and never overwrite what is there.
@@ -48,6 +51,12 @@ enum Command {
     Status(status::Args),
     /// Fill the sheet unattended, handing each batch of rows to a fresh agent
     Run(run::Args),
+    /// Run one SQL query over files, folders or links
+    Query(query::Args),
+    /// List, save, edit, test, run or delete saved tools
+    Tools(tools::Args),
+    #[command(hide = true, name = sandbox::COMMAND)]
+    Sandbox,
     /// Show or export the journal of writes
     Log(log::Args),
     /// Add this server to Claude, Cursor and other hosts on this machine
@@ -96,6 +105,9 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Init(args) => init::run(args, &settings).await,
         Command::Status(args) => status::run(args, &settings).await,
         Command::Run(args) => run::run(args, &settings).await,
+        Command::Query(args) => query::run(args, &settings).await,
+        Command::Tools(args) => tools::run(args, &settings).await,
+        Command::Sandbox => Ok(sandbox::serve()?),
         Command::Log(args) => log::run(args, &settings),
         Command::Install(args) => install::install(args, &settings),
         Command::Uninstall(args) => install::uninstall(args),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, bail};
 
-use crate::fill::{Desk, Mode, Office, Options};
+use crate::fill::{Desk, Mode, Office, Options, Toolset};
 use crate::remote::Patience;
 use crate::remote::google_oauth::Login;
 use crate::state::{Home, State};
@@ -41,6 +41,9 @@ pub struct Settings {
         ignore_case = true
     )]
     pub mode: Mode,
+    /// The tools that are listed, separated by commas [default: fill,sheet,tool]
+    #[arg(long, global = true, env = "SHEET_FILLER_TOOLSETS", value_delimiter = ',', value_parser = toolset)]
+    toolsets: Vec<Option<Toolset>>,
     /// Requests a minute to a remote spreadsheet, reads and writes apart
     #[arg(long, global = true, env = "SHEET_FILLER_QUOTA", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     quota: u32,
@@ -112,7 +115,10 @@ impl Settings {
             .filter(|key| !key.is_empty())
             .map(str::to_owned)
             .collect();
-        Options { mode: self.mode, key_fields, ..Options::default() }
+        let usual = Options::default();
+        let toolsets: Vec<_> = self.toolsets.iter().flatten().copied().collect();
+        let toolsets = if toolsets.is_empty() { usual.toolsets } else { toolsets };
+        Options { mode: self.mode, toolsets, key_fields, ..usual }
     }
 
     pub fn stores(&self, home: &Home, google_access: GoogleAccess) -> StoreSettings {
@@ -146,6 +152,13 @@ impl Settings {
 
 fn service_account_key() -> Option<String> {
     variable("GOOGLE_SERVICE_ACCOUNT_KEY").or_else(|| variable("GOOGLE_APPLICATION_CREDENTIALS"))
+}
+
+/// None for a blank.
+fn toolset(name: &str) -> Result<Option<Toolset>, &'static str> {
+    let name = Some(name.trim()).filter(|name| !name.is_empty());
+    let toolset = name.map(|name| clap::ValueEnum::from_str(name, true)).transpose();
+    toolset.map_err(|_| "the toolsets are fill, sheet, tool, saved and all")
 }
 
 /// Hosts pass a setting that was left blank in their form as an empty variable.

@@ -29,7 +29,7 @@ mod undo;
 mod view;
 
 pub use desk::{Caller, Desk};
-pub use office::{Mode, Office, Options};
+pub use office::{Mode, Office, Options, Toolset};
 pub use pending::Pending;
 pub use propose::{Proposals, ProposeEdits, ProposedEdit};
 pub use replies::*;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio_util::task::TaskTracker;
 
 use super::Desk;
+use crate::analysis::saved::SavedTools;
 use crate::analysis::{Asker, Library};
 use crate::error::{Error, Result};
 use crate::state::State;
@@ -21,9 +22,9 @@ pub struct Office {
     pub stores: Arc<Stores>,
     pub reach: Arc<Reach>,
     pub options: Arc<Options>,
-    pub library: Library,
     /// The connector's user whose office this is, or `None` for the machine's owner.
     pub user: Option<String>,
+    pub library: Library,
     desks: Mutex<Desks>,
     tasks: TaskTracker,
 }
@@ -34,6 +35,7 @@ type Desks = HashMap<(String, Option<TabId>), (Arc<Desk>, Instant)>;
 #[derive(Clone, Debug)]
 pub struct Options {
     pub mode: Mode,
+    pub toolsets: Vec<Toolset>,
     /// The headers of the key columns. Empty means the first column.
     pub key_fields: Vec<String>,
     /// How long a row stays with the caller that it was handed to.
@@ -53,10 +55,40 @@ pub enum Mode {
     Read,
 }
 
+/// Tools that are listed or not together. One that is not listed can still be called.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Toolset {
+    /// filler_*, which fill a sheet.
+    Fill,
+    /// sheet_*, which read and query any spreadsheet, and propose edits.
+    Sheet,
+    /// tool_*, which find and call saved and unlisted tools.
+    Tool,
+    /// saved_*, which manage saved tools.
+    Saved,
+    /// Every built-in tool.
+    All,
+}
+
+impl Options {
+    pub fn lists(&self, tool: &str) -> bool {
+        self.toolsets.iter().any(|set| {
+            tool.starts_with(match set {
+                Toolset::Fill => "filler_",
+                Toolset::Sheet => "sheet_",
+                Toolset::Tool => "tool_",
+                Toolset::Saved => "saved_",
+                Toolset::All => "",
+            })
+        })
+    }
+}
+
 impl Default for Options {
     fn default() -> Self {
         Self {
             mode: Mode::Fill,
+            toolsets: vec![Toolset::Fill, Toolset::Sheet, Toolset::Tool],
             key_fields: Vec::new(),
             claim_life: Duration::from_secs(600),
             sourceless: false,
@@ -136,6 +168,11 @@ impl Office {
             desks.remove(&oldest);
         }
         Ok(Arc::clone(&desks.entry(key).or_insert((desk, Instant::now())).0))
+    }
+
+    pub fn saved_tools(&self) -> SavedTools<'_> {
+        let user = self.user.as_deref().unwrap_or_default();
+        SavedTools { state: &self.state, user, library: &self.library, asker: Asker::Agent }
     }
 
     /// Waits for writes and repairs in flight, then removes what they left in the spreadsheets.

@@ -6,8 +6,11 @@ mod fill_tools;
 mod guide;
 mod http;
 mod identity;
+mod query_tools;
+mod saved_tools;
 mod schema;
 mod tool;
+mod toolbox;
 
 use std::sync::Arc;
 
@@ -21,22 +24,21 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::error::Error;
-use crate::fill::{Caller, Mode, Office};
+use crate::fill::{Caller, Office};
 pub use identity::Identity;
 use identity::Run;
 pub use schema::schema_of;
-use tool::{Context, Tool};
+use tool::Context;
 
 #[derive(Clone)]
 pub struct Server {
     office: Arc<Office>,
     run: Run,
-    tools: Arc<[Tool]>,
 }
 
 impl Server {
     pub fn new(office: Arc<Office>) -> Self {
-        Self { office, run: Run::Process(Caller::new_run()), tools: fill_tools::all().into() }
+        Self { office, run: Run::Process(Caller::new_run()) }
     }
 
     /// Returns when the client closes its end.
@@ -46,10 +48,6 @@ impl Server {
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(error.into()),
         }
-    }
-
-    fn mode(&self) -> Mode {
-        self.office.options.mode
     }
 }
 
@@ -65,7 +63,7 @@ impl ServerHandler for Server {
                 env!("CARGO_PKG_NAME"),
                 env!("CARGO_PKG_VERSION"),
             ))
-            .with_instructions(guide::instructions(self.mode()))
+            .with_instructions(guide::instructions(&self.office.options))
     }
 
     async fn list_tools(
@@ -73,8 +71,7 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let allowed = self.tools.iter().filter(|tool| tool.effect.is_allowed_in(self.mode()));
-        Ok(ListToolsResult::with_all_items(allowed.map(Tool::definition).collect()))
+        Ok(ListToolsResult::with_all_items(toolbox::listed(&self.office.options)))
     }
 
     async fn call_tool(
@@ -82,16 +79,13 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let Some(tool) = self.tools.iter().find(|tool| tool.name == request.name) else {
-            return Err(ErrorData::invalid_params(
-                format!("There is no tool {:?}.", request.name),
-                None,
-            ));
-        };
         let caller = self.run.caller(&http::client_name(&context));
         let is_remote = context.extensions.get::<axum::http::request::Parts>().is_some();
         let context = Context { office: Arc::clone(&self.office), caller, is_remote };
-        Ok(result(tool.call(context, request.arguments.unwrap_or_default()).await).into())
+        let (name, arguments) = (request.name, request.arguments.unwrap_or_default());
+        let answer = toolbox::call(context, &name, arguments).await;
+        let unknown = || ErrorData::invalid_params(format!("There is no tool {name:?}."), None);
+        Ok(result(answer.ok_or_else(unknown)?).into())
     }
 
     async fn list_prompts(

@@ -19,7 +19,7 @@ pub struct Tool {
     pub name: &'static str,
     pub effect: Effect,
     title: &'static str,
-    description: &'static str,
+    pub description: &'static str,
     schema: Arc<JsonObject>,
     handler: Handler,
 }
@@ -47,6 +47,10 @@ pub enum Effect {
     Adds,
     /// Clears what agents wrote.
     Clears,
+    /// Replaces or deletes something of the caller's, and changes no spreadsheet.
+    Discards,
+    /// Calls another tool, which answers to the mode itself.
+    Forwards,
 }
 
 #[derive(Clone)]
@@ -62,7 +66,7 @@ impl Effect {
         match mode {
             Mode::Fill => true,
             Mode::Review => self != Self::Clears,
-            Mode::Read => self.is_read_only(),
+            Mode::Read => self.is_read_only() || self == Self::Forwards,
         }
     }
 
@@ -110,19 +114,29 @@ impl Tool {
         Self::with(about, schema, Box::new(handler))
     }
 
-    pub fn definition(&self) -> rmcp::model::Tool {
+    pub fn definition(&self, mode: Mode) -> rmcp::model::Tool {
+        // A host must expect of a forwarded call the most that the mode allows.
+        let effect = match (self.effect, mode) {
+            (Effect::Forwards, Mode::Read) => Effect::HandsOut,
+            (effect, _) => effect,
+        };
         let annotations = ToolAnnotations::new()
-            .read_only(self.effect.is_read_only())
-            .destructive(self.effect == Effect::Clears)
-            .idempotent(self.effect != Effect::HandsOut)
-            .open_world(self.effect != Effect::Configures);
+            .read_only(effect.is_read_only())
+            .destructive(matches!(effect, Effect::Clears | Effect::Discards | Effect::Forwards))
+            .idempotent(!matches!(effect, Effect::HandsOut | Effect::Forwards))
+            .open_world(!matches!(effect, Effect::Configures | Effect::Discards));
         rmcp::model::Tool::new(self.name, self.description, Arc::clone(&self.schema))
             .with_title(self.title)
             .with_annotations(annotations)
     }
 
     pub async fn call(&self, context: Context, mut arguments: JsonObject) -> Result<String> {
-        let mode = context.office.options.mode;
+        self.permit(context.office.options.mode)?;
+        coerce(&mut arguments, &self.schema);
+        (self.handler)(context, arguments).await
+    }
+
+    pub fn permit(&self, mode: Mode) -> Result<()> {
         if !self.effect.is_allowed_in(mode) {
             let mode = format!("{mode:?}").to_lowercase();
             return Err(Error::invalid(format!(
@@ -130,8 +144,7 @@ impl Tool {
                 self.name
             )));
         }
-        coerce(&mut arguments, &self.schema);
-        (self.handler)(context, arguments).await
+        Ok(())
     }
 
     fn with(about: About, schema: JsonObject, handler: Handler) -> Self {

@@ -103,3 +103,11 @@ CREATE TRIGGER grant_ends AFTER DELETE ON grants BEGIN
     UPDATE users SET sealed_tokens = NULL
     WHERE subject = old.subject AND NOT EXISTS (SELECT 1 FROM grants WHERE subject = old.subject);
 END;
+
+-- Whoever started the program is the user ''.
+CREATE TABLE saved_tools (
+    user TEXT NOT NULL,
+    name TEXT NOT NULL,
+    definition TEXT NOT NULL,
+    PRIMARY KEY (user, name)
+);

@@ -7,6 +7,7 @@ mod journal;
 mod marks;
 mod proposals;
 mod runs;
+mod saved_tools;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;

@@ -1,6 +1,7 @@
 //! All integration tests, in one binary so that they link once.
 #![allow(clippy::unwrap_used)]
 
+mod analysis;
 mod csv;
 mod fill;
 mod google;

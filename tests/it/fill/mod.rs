@@ -75,7 +75,7 @@ impl Rig {
 }
 
 /// The operations in this process, for waits that the program has no setting for.
-fn office(program: &Program, sheets: Option<&Sheets>, options: Options) -> Office {
+pub fn office(program: &Program, sheets: Option<&Sheets>, options: Options) -> Office {
     let access = sheets.map_or(GoogleAccess::None, |sheets| {
         GoogleAccess::ServiceAccount(sheets.service_account())
     });

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::*;
 
 fn tools() -> Vec<Json> {
-    Program::new().serve().tools()
+    Program::new().serve_with(&["--toolsets", "all"]).tools()
 }
 
 #[test]
