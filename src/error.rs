@@ -69,6 +69,9 @@ impl From<StoreError> for Error {
                 Self::new(Code::RateLimited, message).retry_after(retry_after)
             }
             StoreError::Outdated => Self::storage(message).retry_after(Duration::from_secs(2)),
+            StoreError::Unavailable(_) => {
+                Self::storage(message).retry_after(Duration::from_secs(60))
+            }
             StoreError::Missing(_) | StoreError::Failed(_) => Self::storage(message),
         }
     }

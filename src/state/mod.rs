@@ -83,6 +83,11 @@ impl State {
     fn connect(&self) -> Result<Connection> {
         // Switching a new database to WAL does not wait for other processes as writes do.
         let _alone = self.home.lock_now("state")?;
+        // The home folder may have been there before, and open to others.
+        let mut file = std::fs::File::options();
+        #[cfg(unix)]
+        std::os::unix::fs::OpenOptionsExt::mode(&mut file, 0o600);
+        let _ = file.write(true).create_new(true).open(self.home.database());
         let open = || {
             let mut connection = Connection::open(self.home.database())?;
             connection.busy_timeout(Duration::from_secs(10))?;

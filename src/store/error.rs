@@ -14,6 +14,9 @@ pub enum StoreError {
     Outdated,
     #[error("The request quota is used up. Try again in {} s.", .retry_after.as_secs() + 1)]
     Throttled { retry_after: Duration },
+    /// The service is down or out of reach, which time may mend.
+    #[error("{0}")]
+    Unavailable(String),
     #[error("{0}")]
     NotConfigured(String),
     #[error("{0}")]

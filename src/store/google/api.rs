@@ -215,7 +215,7 @@ impl BatchFailure {
 }
 
 pub fn unreachable_error(cause: &str) -> StoreError {
-    StoreError::Failed(format!(
+    StoreError::Unavailable(format!(
         "Google Sheets could not be reached: {cause}. Try again in a minute."
     ))
 }

@@ -3,15 +3,25 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
 use super::batch::{Batch, Change, same_entry};
 use super::landmarks::{Landmarks, same_value};
 use super::read::Reader;
 use crate::store::{Result, Selection};
-use crate::table::{Area, Cell, Grid, Page, TabId, Value, runs};
+use crate::table::{Area, Cell, Grid, Position, TabId, Value, runs};
 
 /// For cells that Google will not copy: their tabs, read just before the write.
-#[derive(Default)]
-pub struct Backup(HashMap<TabId, (Grid, Page)>);
+#[derive(Default, Serialize, Deserialize)]
+pub struct Backup(HashMap<TabId, Saved>);
+
+#[derive(Serialize, Deserialize)]
+struct Saved {
+    #[serde(serialize_with = "write_grid", deserialize_with = "read_grid")]
+    grid: Grid,
+    /// Of the columns that get notes.
+    notes: Vec<(Position, String)>,
+}
 
 impl Backup {
     /// `None` if the backup itself shows that the batch is out of date.
@@ -37,21 +47,73 @@ impl Backup {
             if !changes.iter().all(|change| still_fits(change, &grid)) {
                 return Ok(None);
             }
-            backup.0.insert(tab.id, (grid, notes));
+            let notes = notes.cells.into_iter().filter_map(|(at, cell)| Some((at, cell.note?)));
+            backup.0.insert(tab.id, Saved { grid, notes: notes.collect() });
         }
         Ok(Some(backup))
     }
 
+    pub fn grid(&self, tab: TabId) -> Option<&Grid> {
+        self.0.get(&tab).map(|saved| &saved.grid)
+    }
+
     /// What the cell with these landmarks held. A row or column that is new held nothing.
     pub fn covered(&self, tab: TabId, place: &Landmarks) -> Option<Cell> {
-        let (grid, notes) = self.0.get(&tab)?;
+        let Saved { grid, notes } = self.0.get(&tab)?;
+        // What was typed beside the cell since the backup says nothing of where it was.
+        let mut place = place.clone();
+        let mut cells = (0..grid.height()).flat_map(|row| grid.row(row));
+        let mut new: Vec<_> = place
+            .marks
+            .iter()
+            .filter(|(at, value)| at.row == place.at.row && !value.is_blank())
+            .cloned()
+            .collect();
+        while let (false, Some((_, held))) = (new.is_empty(), cells.next()) {
+            new.retain(|(_, value)| !same_value(&held, value));
+        }
+        place.marks.retain(|mark| !new.contains(mark));
+
         let rows = place.likely_rows(grid, &Value::Empty).into_iter().chain(place.header_rows());
-        let page = grid.page(&runs(rows).into_iter().map(Area::rows).collect::<Vec<_>>());
-        let found = place.find(&page, |_| true).filter(|_| place.tell_the_row());
-        Some(
-            found.map(|at| Cell { note: notes.cell(at).note, ..page.cell(at) }).unwrap_or_default(),
-        )
+        let page = grid.page(
+            &runs(rows.chain([place.at.row])).into_iter().map(Area::rows).collect::<Vec<_>>(),
+        );
+        // With nothing else in the row, a header from another column shows that only columns moved.
+        let in_moved_column = || {
+            let (header, heading) = place
+                .marks
+                .iter()
+                .find(|(at, value)| at.row != place.at.row && !value.is_blank())?;
+            let (column, _) = grid.row(header.row).find(|(_, value)| same_value(value, heading))?;
+            (column != place.at.column && new.is_empty())
+                .then(|| Position::new(place.at.row, column))
+        };
+        let found =
+            if place.tell_the_row() { place.find(&page, |_| true) } else { in_moved_column() };
+        let note_at =
+            |at| notes.iter().find(|(noted, _)| *noted == at).map(|(_, note)| note.clone());
+        Some(found.map(|at| Cell { note: note_at(at), ..page.cell(at) }).unwrap_or_default())
     }
+}
+
+fn write_grid<S: Serializer>(grid: &Grid, to: S) -> Result<S::Ok, S::Error> {
+    let row = |row| {
+        grid.row(row).map(move |(column, value)| {
+            (row, column, value, grid.formula(Position::new(row, column)))
+        })
+    };
+    to.collect_seq((0..grid.height()).flat_map(row))
+}
+
+fn read_grid<'de, D: Deserializer<'de>>(from: D) -> Result<Grid, D::Error> {
+    let mut grid = Grid::default();
+    for (row, column, value, formula) in
+        Vec::<(u32, u32, Value, Option<String>)>::deserialize(from)?
+    {
+        grid.set(Position::new(row, column), value.borrowed());
+        grid.set_formula(Position::new(row, column), formula.as_deref());
+    }
+    Ok(grid)
 }
 
 fn still_fits(change: &Change, grid: &Grid) -> bool {

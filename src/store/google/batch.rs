@@ -6,6 +6,7 @@ use std::sync::Arc;
 use google_sheets4::api::CellData;
 use serde::{Deserialize, Serialize};
 
+use super::backup::Backup;
 use super::landmarks::{Landmarks, same_value};
 use super::requests::{self, COLUMNS, ROWS, Request, grid_range};
 use super::scratch;
@@ -20,6 +21,8 @@ pub struct Batch {
     pub changes: Vec<Change>,
     /// The scratch tab, at the size that this batch gives it.
     pub scratch: Option<Tab>,
+    /// Recorded with the batch, so that another process can repair from it.
+    pub backup: Arc<Backup>,
     /// The scratch row of each row that is copied from, sorted.
     slots: Vec<((u32, TabId), u32)>,
 }
@@ -151,9 +154,13 @@ impl Change {
     /// The mask and the data of the change's `updateCells`, if it needs one.
     fn update(&self) -> Option<(String, CellData)> {
         let (mut mask, mut data) = (Vec::new(), CellData::default());
-        // Rows added to the scratch tab may have moved the references of the copy there.
+        // Growing the scratch tab may have moved the copy's references to cells past its edge.
         if let Write::Restore { from, copy } = &self.write
-            && copy.formula.is_some()
+            && copy.formula.as_deref().is_some_and(|text| {
+                formula::references(text).any(|found| {
+                    found.area.rows.end > from.row + 1 || found.area.columns.end > from.column + 1
+                })
+            })
             && from.column == self.at.column
         {
             mask.push("userEnteredValue");
@@ -213,7 +220,13 @@ impl Batch {
                 change.anchors.iter_mut().for_each(|anchor| anchor.copied = false);
             }
         }
-        let mut batch = Self { token: scratch::new_name(), changes, scratch, slots: Vec::new() };
+        let mut batch = Self {
+            token: scratch::new_name(),
+            changes,
+            scratch,
+            backup: Arc::default(),
+            slots: Vec::new(),
+        };
         let copied = || batch.copied(true).chain(batch.copied(false));
         let rows: BTreeSet<_> = copied().map(|(tab, at)| (at.row, tab)).collect();
         let width = copied().map(|(_, at)| at.column + 1).max().unwrap_or(1);

@@ -14,6 +14,7 @@ mod requests;
 mod scratch;
 mod snapshot;
 mod spill;
+mod trace;
 mod wire;
 mod write;
 

@@ -12,6 +12,7 @@ use super::intent::{Intent, IntentFile};
 use super::read::Reader;
 use super::requests::{self, Request, grid_range};
 use super::scratch::{self, Litter};
+use super::trace;
 use crate::rules::{NewRows, NewTab, Plan};
 use crate::store::{Outcome, Result, StoreError};
 use crate::table::{Area, Cell, Page, Position, TabId};
@@ -109,7 +110,11 @@ impl<'a> Writer<'a> {
     }
 
     pub async fn recover(&mut self) -> Result<Vec<String>> {
-        self.settle().await?;
+        if !self.intent.is_settled() {
+            self.settle().await?;
+            // This process may never write, and then would never clear the copies.
+            self.tidy().await;
+        }
         Ok(std::mem::take(&mut self.remarks))
     }
 
@@ -150,8 +155,9 @@ impl<'a> Writer<'a> {
         let reach =
             changes.iter().map(|change| self.reader.reach(change.tab.id)).max().unwrap_or(0);
         let scratch = self.intent.scratch.clone().filter(|_| guard || repairing);
-        let batch = Batch::new(changes, scratch, guard, repairing, reach);
+        let mut batch = Batch::new(changes, scratch, guard, repairing, reach);
         let Some(backup) = Backup::take(self.reader, &batch).await? else { return Ok(stale) };
+        batch.backup = backup.into();
 
         self.expire_fences();
         let mut requests: Vec<_> = self.intent.litter.iter().map(Litter::removal).collect();
@@ -181,18 +187,14 @@ impl<'a> Writer<'a> {
         let failure = match self.reader.api.update(&requests, &ranges).await {
             Ok(book) if book.sheets.len() >= evidence.len() => {
                 let pages = book.sheets.into_iter().map(|sheet| (sheet.id(), sheet.into_page().0));
-                return Ok(self.landed(
-                    &batch,
-                    &Evidence { pages: pages.collect(), late: false },
-                    &backup,
-                ));
+                return Ok(self.landed(&batch, &Evidence { pages: pages.collect(), late: false }));
             }
             Ok(_) => BatchFailure::Unknown("its reply lacks the copies".into()),
             Err(failure) => failure,
         };
         let verdict = match failure {
             BatchFailure::Unknown(cause) => {
-                return self.after_silence(&batch, &backup, &cause).await;
+                return self.after_silence(&batch, &cause).await;
             }
             BatchFailure::Deferred => Ok(stale),
             BatchFailure::Fatal(error) => Err(error),
@@ -243,14 +245,9 @@ impl<'a> Writer<'a> {
         Ok(outcomes)
     }
 
-    async fn after_silence(
-        &mut self,
-        batch: &Batch,
-        backup: &Backup,
-        cause: &str,
-    ) -> Result<Vec<Outcome>> {
+    async fn after_silence(&mut self, batch: &Batch, cause: &str) -> Result<Vec<Outcome>> {
         let all = |outcome| Ok(vec![outcome; batch.changes.len()]);
-        match self.resolve(batch, backup).await {
+        match self.resolve(batch).await {
             Ok(Some(outcomes)) => Ok(outcomes),
             Err(error) => all(Outcome::Unknown(error.to_string())),
             Ok(None) if self.setbacks.failures >= 4 => {
@@ -268,7 +265,7 @@ impl<'a> Writer<'a> {
     /// Finishes whatever this or another process left unfinished.
     async fn settle(&mut self) -> Result<()> {
         if let Some(batch) = self.intent.sent.clone() {
-            self.resolve(&batch, &Backup::default()).await?;
+            self.resolve(&batch).await?;
         }
         self.repair().await
     }
@@ -277,7 +274,7 @@ impl<'a> Writer<'a> {
     ///
     /// Taking the batch's token either fails, as the batch has it, or makes a late batch fail.
     /// Ours names a single cell, to be told from the batch's if this reply is lost too.
-    async fn resolve(&mut self, batch: &Batch, backup: &Backup) -> Result<Option<Vec<Outcome>>> {
+    async fn resolve(&mut self, batch: &Batch) -> Result<Option<Vec<Outcome>>> {
         let fence = token_request(batch, &Area::cell(Position::default()));
         let fenced = match self.reader.api.insist(&[fence]).await {
             Ok(()) => true,
@@ -309,17 +306,19 @@ impl<'a> Writer<'a> {
         }
         let pages =
             self.reader.read(&selections).await?.into_iter().map(|page| (page.tab.id, page));
-        Ok(Some(self.landed(batch, &Evidence { pages: pages.collect(), late: true }, backup)))
+        let (mut batch, mut pages) = (batch.clone(), pages.collect());
+        trace::follow(self.reader, &mut batch, &mut pages).await?;
+        Ok(Some(self.landed(&batch, &Evidence { pages, late: true })))
     }
 
-    fn landed(&mut self, batch: &Batch, evidence: &Evidence, backup: &Backup) -> Vec<Outcome> {
+    fn landed(&mut self, batch: &Batch, evidence: &Evidence) -> Vec<Outcome> {
         self.record_landing(batch);
         if let Some(scratch) = &mut self.intent.scratch
             && let Some(page) = evidence.pages.get(&scratch.id)
         {
             scratch.title.clone_from(&page.tab.title);
         }
-        let outcomes = self.judge(batch, evidence, backup);
+        let outcomes = self.judge(batch, evidence, &batch.backup);
         // If this fails, the batch is judged again on next use, with the same result.
         if let Err(error) = self.save() {
             tracing::warn!(%error);

@@ -182,3 +182,37 @@ async fn a_deleted_tab_makes_what_was_known_outdated() {
     assert_eq!(stage.store.scan(&plan.edits[0].tab).await.unwrap_err(), StoreError::Outdated);
     assert_eq!(stage.apply(&plan).await, [Outcome::STALE]);
 }
+
+#[tokio::test]
+async fn an_unguarded_write_that_strayed_is_repaired_after_a_kill_and_further_edits() {
+    type Edit = fn(&mut crate::support::sheets::Book);
+    let cases: [(Edit, Edit, &str); 4] = [
+        (|book| book.insert("1:1"), |_| {}, "\nname|city|staff\nAcme||12\nBolt|Rome|5\nCore||9"),
+        (
+            |book| book.drag("3:3", "2:2"),
+            |book| book.type_in("D2", "x"),
+            "name|city|staff\nBolt|Rome|5|x\nAcme||12\nCore||9",
+        ),
+        (|book| book.drag("3:3", "2:2"), |book| book.sort("A2:C4", 0, false), TABLE),
+        (
+            |_| {},
+            |book| book.sort("A2:C4", 0, true),
+            "name|city|staff\nCore||9\nBolt|Rome|5\nAcme|Oslo|12",
+        ),
+    ];
+    for (during, afterwards, expected) in cases {
+        let mut stage = Stage::new(TABLE).await;
+        stage.sheet.edit(|book| book.filter_out("2:2"));
+        let plan = stage.plan(&["B2"]).await;
+        stage.on_writes([Step::before(during).and(Fault::Stall)]);
+        tokio::select! {
+            _ = stage.store.apply(&plan) => panic!("the write was answered"),
+            () = stage.sheet.stalled() => {}
+        }
+        stage.sheet.edit(afterwards);
+        stage.restart();
+        assert_eq!(stage.store.recover().await, Ok(vec![]));
+        assert_eq!(stage.dump(), expected);
+        assert!(stage.sheet.book().hidden_tabs().is_empty());
+    }
+}

@@ -129,12 +129,9 @@ fn assert_sound(reports: &[Report]) {
     ];
     println!("{} schedules: {:?}", reports.len(), events.map(|event| (event, total(event))));
     let failed: Vec<_> = reports.iter().filter(|report| !report.faults.is_empty()).collect();
-    for report in &failed {
-        println!("seed {}: {:?}", report.seed, report.faults);
-    }
-    if let Some(shortest) = failed.iter().min_by_key(|report| report.trace.len()) {
-        panic!("{} schedules failed. The shortest:\n{shortest}", failed.len());
-    }
+    // The order of overlapping requests may differ next time, so each trace is shown now.
+    failed.iter().take(10).for_each(|report| println!("{report}\n"));
+    assert!(failed.is_empty(), "{} schedules failed", failed.len());
     let owned_up: Vec<_> =
         reports.iter().filter(|it| !it.owned_up.is_empty()).map(|it| it.seed).collect();
     println!("left a stray value and reported it: {owned_up:?}");
