@@ -74,7 +74,7 @@ pub(super) fn footer_start(
         if row < notes_from || cells > 2 {
             break;
         }
-        let opens_block = is_blank_row(grid, row - 1);
+        let opens_block = row > 0 && is_blank_row(grid, row - 1);
         let heads_remark = opens_block && remark_below && !is_blank_row(grid, row + 1);
         if cells == 1 && heads_notes(text, heads_remark) {
             (footer, object_below) = (Some(row), false);

@@ -187,3 +187,9 @@ fn an_agent_reads_only_what_was_opened() {
         .refusal("sheet_query", json!({"sql": "SELECT * FROM other", "sources": ["other.csv"]}));
     assert!(refusal.contains("--dir"), "{refusal}");
 }
+
+#[test]
+fn a_narrow_table_without_a_header_may_start_in_the_first_row() {
+    let (_program, server) = on("2021-01-01,15\n2021-01-02,16\n");
+    assert_eq!(rows(&server, "SELECT sum(B) FROM t"), json!([[31]]));
+}
