@@ -17,7 +17,7 @@ impl Server {
     /// Answers one request in its caller's office. Checks no host, origin or size.
     pub async fn answer_http(&self, identity: &Identity, request: Request) -> Response {
         let Identity { office, run, .. } = identity.clone();
-        let server = Self { office, run, ..self.clone() };
+        let server = Self { office, run };
         let config = StreamableHttpServerConfig::default()
             .with_legacy_session_mode(false)
             .with_json_response(true)
