@@ -31,7 +31,7 @@ impl Cache {
         let kept = files
             .shift_remove(path)
             .and_then(|mut kept| file.is_unchanged(&mut kept.stamp).then_some(kept));
-        if let Some(kept) = kept {
+        if let Some(kept) = kept.filter(|_| formats::is_self_contained(path)) {
             let book = Arc::clone(&kept.book);
             files.insert(path.to_owned(), kept);
             return Ok(book);

@@ -60,11 +60,9 @@ impl Library {
             let source = location.to_string();
             match location {
                 Location::File(path) => {
-                    let reach = (asker == Asker::Agent).then(|| Arc::clone(&self.reach));
+                    let reach = self.reach_of(asker, &path);
                     let cache = Arc::clone(&self.cache);
-                    entries =
-                        off_thread(move || add_local(entries, &path, &cache, reach.as_deref()))
-                            .await?;
+                    entries = off_thread(move || add_local(entries, &path, &cache, &reach)).await?;
                 }
                 Location::Google(link) => {
                     self.state.home.folder(Stores::FOLDER)?;
@@ -93,6 +91,17 @@ impl Library {
         location.map_err(Error::invalid)
     }
 
+    /// A person reaches whatever a path that they name leads to, but for our state.
+    fn reach_of(&self, asker: Asker, path: &Path) -> Arc<Reach> {
+        if asker == Asker::Agent {
+            return Arc::clone(&self.reach);
+        }
+        let mut reach = Reach::default();
+        reach.open(path.ancestors().last().unwrap_or(path));
+        reach.close(&self.state.home.database());
+        Arc::new(reach)
+    }
+
     pub fn default_sheet(&self) -> Option<String> {
         self.default_sheet.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
@@ -106,8 +115,9 @@ fn add_local(
     mut entries: Vec<Entry>,
     path: &Path,
     cache: &Cache,
-    reach: Option<&Reach>,
+    reach: &Reach,
 ) -> Result<Vec<Entry>> {
+    reach.admit(path).map_err(Error::invalid)?;
     if !path.is_dir() {
         let book = cache.read(path).map_err(|error| match error {
             StoreError::Missing(path) => {
@@ -119,7 +129,7 @@ fn add_local(
         return Ok(entries);
     }
     for file in list(path)? {
-        let admitted = reach.map_or(Ok(()), |reach| reach.admit(&file)).map_err(Unread::Failed);
+        let admitted = reach.admit(&file).map_err(Unread::Failed);
         let book = admitted.and_then(|()| match () {
             () if file.is_dir() => Err(Unread::Directory),
             () if !file.is_file() => Err(Unread::Irregular),

@@ -4,10 +4,15 @@
 //! whose [`Column`]s give typed cells. Tables and types are worked out on first use, which on a
 //! large tab takes a while, so do that [`off_thread`].
 
+mod advice;
 mod book;
 mod cache;
+mod json;
 mod library;
+pub mod lookup;
+pub mod map;
 pub mod query;
+mod read;
 pub mod saved;
 mod shelf;
 pub mod suggest;
@@ -16,7 +21,11 @@ mod typing;
 
 use crate::error::{Error, Result};
 pub use book::{Book, Sheet};
+pub use json::{brief, to_json};
 pub use library::{Asker, Library};
+pub use lookup::Lookup;
+pub use map::Map;
+pub use read::Read;
 pub use shelf::{Entry, Shelf, Unread};
 pub use table::{Column, Table};
 pub use typing::Type;

@@ -9,7 +9,7 @@ use crate::rules::some_of;
 use crate::store::Contents;
 use crate::store::local::next_revision;
 use crate::table::layout::{Aside, Region};
-use crate::table::{Area, Grid, Position, Value, column_name, runs, trim};
+use crate::table::{Area, Grid, Position, Value, column_name, fold, runs, trim};
 
 /// How many records show a table's habits of spelling.
 const SAMPLE: usize = 1000;
@@ -97,6 +97,19 @@ impl Table {
     /// Never blank, and unique whatever the letter case. Reads no cell.
     pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.columns.iter().map(|slot| slot.name.as_str())
+    }
+
+    /// The column of that name, or else the one that differs only in letter case and spacing.
+    pub fn find(&self, name: &str) -> Option<usize> {
+        let folded = fold(name);
+        let loosely = || self.names().position(|other| fold(other) == folded);
+        self.names().position(|other| other == name).or_else(loosely)
+    }
+
+    /// Such as `costs.xlsx Sheet1!A4:F10`.
+    pub fn place(&self) -> String {
+        let file = self.file.rsplit(['/', '\\']).next().unwrap_or_default();
+        format!("{file} {}{}{}", self.tab, if self.tab.is_empty() { "" } else { "!" }, self.area())
     }
 
     /// The first use of a column reads all its cells to decide its type.

@@ -7,8 +7,11 @@ mod init;
 mod install;
 mod log;
 mod login;
+mod lookup;
+mod map;
 mod output;
 mod query;
+mod read;
 mod review;
 mod run;
 mod serve;
@@ -69,6 +72,12 @@ enum Command {
     Undo(undo::Args),
     /// List, approve or reject the changes that wait for a person
     Review(review::Args),
+    /// Describe the tables in files or spreadsheets
+    Map(map::Args),
+    /// Print chosen tabs, records and fields as MTSV
+    Read(read::Args),
+    /// Find one value, with the cell that holds it
+    Lookup(lookup::Args),
     /// Sign in to Google in a browser
     Login(login::Args),
     /// Remove the stored sign-in, and revoke it at Google
@@ -112,6 +121,9 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Install(args) => install::install(args, &settings),
         Command::Uninstall(args) => install::uninstall(args),
         Command::Completions(args) => completions::run(args),
+        Command::Map(args) => map::run(args, &settings).await,
+        Command::Read(args) => read::run(args, &settings).await,
+        Command::Lookup(args) => lookup::run(args, &settings).await,
         Command::Undo(args) => undo::run(args, &settings).await,
         Command::Token(args) => token::run(args, &settings),
         Command::Review(args) => review::run(args, &settings).await,

@@ -60,6 +60,15 @@ pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
+/// Text without its quotes, and nothing for null.
+pub fn plain(value: &serde_json::Value) -> String {
+    match value {
+        serde_json::Value::Null => String::new(),
+        serde_json::Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
 fn shortened(text: &str) -> String {
     match text.char_indices().nth(WIDEST_CELL) {
         Some((end, _)) => printable(&text[..end]) + "…",

@@ -37,12 +37,7 @@ pub fn print(answer: Answer, as_json: bool) -> anyhow::Result<()> {
     if as_json {
         return output::json(&answer.objects());
     }
-    let shown = |value: Json| match value {
-        Json::Null => String::new(),
-        Json::String(text) => text,
-        number => number.to_string(),
-    };
-    let rows = answer.rows.into_iter().map(|row| row.into_iter().map(shown).collect());
+    let rows = answer.rows.into_iter().map(|row| row.iter().map(output::plain).collect());
     Ok(output::table(&[answer.columns].into_iter().chain(rows).collect::<Vec<_>>())?)
 }
 

@@ -7,6 +7,7 @@ mod guide;
 mod http;
 mod identity;
 mod query_tools;
+mod read_tools;
 mod saved_tools;
 mod schema;
 mod tool;

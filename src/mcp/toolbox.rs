@@ -11,7 +11,7 @@ use serde_json::json;
 use validator::Validate;
 
 use super::tool::{About, Context, Effect, Tool, compact};
-use super::{fill_tools, query_tools, saved_tools};
+use super::{fill_tools, query_tools, read_tools, saved_tools};
 use crate::analysis::suggest::did_you_mean;
 use crate::error::{Error, Result};
 use crate::fill::Options;
@@ -20,7 +20,8 @@ use crate::rules::quoted;
 const TOOL_CALL: &str = "tool_call";
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| {
-    let sets = [fill_tools::all(), query_tools::all(), finders(), saved_tools::all()];
+    let sets =
+        [fill_tools::all(), read_tools::all(), query_tools::all(), finders(), saved_tools::all()];
     sets.into_iter().flatten().collect()
 });
 

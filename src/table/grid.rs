@@ -1,15 +1,16 @@
-//! Every value of a tab, packed: 20 bytes a cell and one buffer for all text.
+//! Every value of a tab, packed: 13 bytes a cell and one buffer for all text.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use super::packed::Packed;
 use super::{Area, Cell, Page, Position, Revision, Value, Zone};
 
 #[derive(Clone, Debug, Default)]
 pub struct Grid {
     rows: Vec<Range<u32>>,
     columns: Vec<u32>,
-    values: Vec<Value<TextId>>,
+    values: Vec<Packed>,
     formulas: BTreeMap<Position, TextId>,
     text: String,
     width: u32,
@@ -20,8 +21,8 @@ pub struct Grid {
 /// A text kept by one grid, which any number of its cells may share.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct TextId {
-    start: u32,
-    end: u32,
+    pub(super) start: u32,
+    pub(super) end: u32,
 }
 
 impl Grid {
@@ -82,7 +83,7 @@ impl Grid {
 
     /// Fastest in reading order, where it only appends.
     pub fn set_kept(&mut self, at: Position, value: Value<TextId>) {
-        let row = at.row as usize;
+        let (row, value) = (at.row as usize, Packed::new(value));
         if self.rows.len() <= row {
             self.rows.resize(row + 1, 0..0);
         }
@@ -168,6 +169,6 @@ impl Grid {
     }
 
     fn resolve(&self, slot: usize) -> Value<&str> {
-        self.values[slot].map_text(|&id| self.text(id))
+        self.values[slot].value(|id| self.text(id))
     }
 }

@@ -6,6 +6,7 @@ mod clock;
 pub mod formula;
 mod grid;
 pub mod layout;
+mod packed;
 mod page;
 #[cfg(test)]
 mod tests;

@@ -58,7 +58,7 @@ fn day(text: &str, order: Order) -> Option<NaiveDate> {
         let endings = ["st", "nd", "rd", "th", "er"];
         small(endings.iter().find_map(|ending| part.strip_suffix(ending)).unwrap_or(part))
     };
-    let mark = text[a.len()..].chars().next()?;
+    let mark = text.strip_prefix(a)?.chars().next()?;
     let is_regular =
         mark == '年' || (!matches!(mark, ' ' | ',') && text.matches(mark).count() >= 2);
     let (year, month, day) = match (digits(a), digits(b)) {

@@ -8,6 +8,8 @@ mod number;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use crate::rules::quoted;
@@ -105,6 +107,7 @@ impl Reading {
     #[inline]
     pub fn read<'a>(&self, value: Value<&'a str>) -> Value<&'a str> {
         let Value::Text(text) = value else { return value };
+        let text = &*if self.kind == Type::Text { text.into() } else { narrowed(text) };
         let typed = match self.kind {
             Type::Number => Spelling::of(text).filter(|s| !s.is_code()).and_then(|spelling| {
                 let sole = || sole(spelling.read('.'), spelling.read(','));
@@ -131,6 +134,7 @@ impl Reading {
         }
         let (mut mark, mut notice) = (tally.marks.winner('.', ','), None);
         if let Some(example) = tally.marks.open.filter(|_| tally.marks.is_silent()) {
+            let example = &*narrowed(example);
             let written = if Spelling::of(example).is_some_and(|s| s.has(',')) { ',' } else { '.' };
             let other = if written == ',' { '.' } else { ',' };
             // Nobody writes 1,200 for 1.2 beside a bare 950.
@@ -188,6 +192,17 @@ fn sole<T: PartialEq>(first: Option<T>, second: Option<T>) -> Option<T> {
     }
 }
 
+/// With the full-width digits and marks of East Asian keyboards as their ASCII twins.
+fn narrowed(text: &str) -> Cow<'_, str> {
+    let is_wide = |c| ('！'..='～').contains(&c);
+    let narrow = |c| if is_wide(c) { char::from((u32::from(c) - 0xfee0) as u8) } else { c };
+    if !text.is_ascii() && text.contains(is_wide) {
+        text.chars().map(narrow).collect()
+    } else {
+        text.into()
+    }
+}
+
 fn boolean(text: &str) -> Option<bool> {
     let is = |words: [&str; 2]| words.iter().any(|word| text.eq_ignore_ascii_case(word));
     is(["true", "wahr"]).then_some(true).or_else(|| is(["false", "falsch"]).then_some(false))
@@ -217,8 +232,15 @@ pub struct Tally<'a> {
 
 impl<'a> FromIterator<Value<&'a str>> for Tally<'a> {
     fn from_iter<I: IntoIterator<Item = Value<&'a str>>>(values: I) -> Self {
-        let mut tally = Self::default();
-        values.into_iter().for_each(|value| tally.add(value));
+        let (mut tally, values) = (Self::default(), values.into_iter());
+        let count = values.size_hint().1.unwrap_or(usize::MAX);
+        for value in values {
+            tally.add(value);
+            // Nothing that follows could outnumber the words.
+            if tally.words > (count / 2).max(1) {
+                break;
+            }
+        }
         tally
     }
 }
@@ -241,9 +263,10 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn add_text(&mut self, text: &'a str) {
+    fn add_text(&mut self, written: &'a str) {
+        let text = &*narrowed(written);
         if text.bytes().any(|byte| byte.is_ascii_digit()) {
-            if !(self.add_number(text) || self.add_date(text)) {
+            if !(self.add_number(text, written) || self.add_date(text, written)) {
                 self.words += 1;
             }
         } else if boolean(text).is_some() {
@@ -255,7 +278,7 @@ impl<'a> Tally<'a> {
         }
     }
 
-    fn add_number(&mut self, text: &'a str) -> bool {
+    fn add_number(&mut self, text: &str, written: &'a str) -> bool {
         let Some(spelling) = Spelling::of(text) else { return false };
         if spelling.is_code() {
             self.codes += 1;
@@ -266,7 +289,7 @@ impl<'a> Tally<'a> {
             self.bare += usize::from(dotted.is_some());
         }
         let other = if spelling.is_bare() { dotted } else { spelling.read(',') };
-        let Some(number) = self.marks.count(text, dotted, other) else { return false };
+        let Some(number) = self.marks.count(written, dotted, other) else { return false };
         self.open_zero |=
             spelling.ends_in_zero() && dotted.is_some() && other.is_some() && dotted != other;
         self.numbers += 1;
@@ -279,10 +302,10 @@ impl<'a> Tally<'a> {
         true
     }
 
-    fn add_date(&mut self, text: &'a str) -> bool {
+    fn add_date(&mut self, text: &str, written: &'a str) -> bool {
         let [day_first, month_first] =
             [Order::DayFirst, Order::MonthFirst].map(|o| date::read(text, o));
-        self.orders.count(text, day_first, month_first).map(|date| self.add(date)).is_some()
+        self.orders.count(written, day_first, month_first).map(|date| self.add(date)).is_some()
     }
 }
 

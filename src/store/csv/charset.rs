@@ -16,7 +16,7 @@ pub struct Charset {
 }
 
 impl Charset {
-    pub(super) fn decode(bytes: &[u8]) -> (Self, Cow<'_, str>) {
+    pub fn decode(bytes: &[u8]) -> (Self, Cow<'_, str>) {
         let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
         let sample = bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES);
         detector.feed(&bytes[..sample], sample == bytes.len());

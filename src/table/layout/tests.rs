@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use super::*;
 use crate::table::{Zone, fold};
 
-fn grid(sheet: &str, typed: bool, corner: Position) -> Grid {
+pub(super) fn grid(sheet: &str, typed: bool, corner: Position) -> Grid {
     let mut grid = Grid::default();
     for (line, row) in sheet.split('/').zip(corner.row..) {
         for (text, column) in line.split('|').map(str::trim).zip(corner.column..) {

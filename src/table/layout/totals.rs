@@ -95,7 +95,8 @@ fn label(text: &str) -> Option<Label> {
     let is_total = |word| is_among(word, &["total", "subtotal"]);
     // A capital after the word makes a name of it: Total Energies.
     let opens = is_among(first, &["subtotal"])
-        || (is_total(first) && !rest.starts_with(char::is_uppercase));
+        || (is_total(first)
+            && (!rest.starts_with(char::is_uppercase) || rest.starts_with("Sum of ")));
     (opens || rest.rsplit(' ').next().is_some_and(is_total)).then_some(Label::Phrase)
 }
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
+use super::headings::holds_figures;
 use super::{Aside, Region, Tab, filled, stack};
 use crate::table::layout::body::{footer_start, has_key};
 use crate::table::layout::notes::{Wording, wording};
 use crate::table::layout::totals::{adds_up, has_total_label, sums_below};
-use crate::table::layout::{entries, is_blank_row, is_figure, is_total, text_of};
+use crate::table::layout::{entries, is_blank_row, is_figure, is_placeholder, is_total, text_of};
 use crate::table::{Grid, Position, Value, formula};
 
 /// The most rows that can follow a table's totals and belong to them.
@@ -27,6 +28,8 @@ pub fn sort_rows(tab: &Tab, region: &mut Region, body: Range<u32>) {
             Aside::Subtotal
         } else if region.rows.is_empty() && sums_below(grid, row) {
             Aside::Totals
+        } else if row == body.start && width > 1 && holds_units(grid, row, body.end) {
+            Aside::Units
         } else if stack::repeats(grid, &region.header, row) {
             Aside::RepeatedHeader
         } else if tab.merges_from(row..row + 1).iter().any(spans) {
@@ -66,6 +69,19 @@ pub fn is_totals(grid: &Grid, row: u32, trust_label: bool) -> bool {
 fn label_column(grid: &Grid, row: u32) -> Option<u32> {
     let mut first = filled(grid, row).take(LABEL_CELLS);
     first.find(|&(_, value)| has_total_label(text_of(value))).map(|(column, _)| column)
+}
+
+/// Whether a row has only short words, each in brackets or over a column of figures.
+fn holds_units(grid: &Grid, row: u32, end: u32) -> bool {
+    let is_over_figures = |column| holds_figures(grid, row + 1..end, column);
+    let is_unit = |(column, value)| {
+        let text = text_of(value);
+        (1..=12).contains(&text.len())
+            && !is_figure(value)
+            && !is_placeholder(text)
+            && (text.starts_with(['(', '[']) || is_over_figures(column))
+    };
+    filled(grid, row).all(is_unit) && filled(grid, row).any(|(column, _)| is_over_figures(column))
 }
 
 /// Unticked checkboxes beside nothing are no row, unless the table has no other column.

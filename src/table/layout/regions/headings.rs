@@ -108,7 +108,10 @@ fn groups(tab: &Tab, row: u32) -> bool {
     let is_title = upper.len() == 1 && first <= *left;
     let labels =
         upper.iter().all(|cell| is_heading(text_of(cell.1)) || period_count(&[*cell]) == 1);
-    if is_title || !labels || text_of(opening).ends_with(':') || !is_header(&lower) {
+    let is_lower_case =
+        |&(_, value): &(u32, Value<&str>)| text_of(value).starts_with(char::is_lowercase);
+    let is_remark = upper.iter().any(is_lower_case) && !lower.iter().any(is_lower_case);
+    if is_title || is_remark || !labels || text_of(opening).ends_with(':') || !is_header(&lower) {
         return false;
     }
     let under = |columns: &Range<u32>| lower.iter().filter(|c| columns.contains(&c.0)).count();

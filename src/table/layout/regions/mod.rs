@@ -5,6 +5,8 @@ mod footer;
 mod groups;
 mod headings;
 mod stack;
+#[cfg(test)]
+mod tests;
 
 use std::ops::Range;
 
@@ -44,6 +46,7 @@ pub enum Aside {
     /// Merged across the table, above some of its rows.
     Section,
     RepeatedHeader,
+    Units,
 }
 
 impl Aside {
@@ -55,6 +58,7 @@ impl Aside {
             Self::Note => "note",
             Self::Section => "section heading",
             Self::RepeatedHeader => "repeated header",
+            Self::Units => "units",
         }
     }
 }

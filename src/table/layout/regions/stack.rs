@@ -36,6 +36,13 @@ struct Opening {
 fn first_header(tab: &Tab) -> Option<u32> {
     let (grid, unknown) = (tab.grid, HashSet::new());
     let mut header = find_header(grid, 0..grid.height(), &unknown)?;
+    // A pivot table's filter, such as `Region | (All)`, stands a blank row above it.
+    if let [_, (_, choice)] = filled(grid, header).collect::<Vec<_>>()[..]
+        && text_of(choice).starts_with('(')
+        && is_blank_row(grid, header + 1)
+    {
+        header = find_header(grid, header + 1..grid.height(), &unknown).unwrap_or(header);
+    }
     while let Some(earlier) = find_header(grid, 0..header, &unknown) {
         let cells: Vec<_> = filled(grid, earlier).collect();
         let body = (earlier + 1..header).take_while(|&row| filled(grid, row).nth(1).is_some());
@@ -48,7 +55,9 @@ fn first_header(tab: &Tab) -> Option<u32> {
             || (cells.len() == 2 && body.len() < 2);
         let is_table =
             cells.len() > 1 && is_header(&cells) && heads && !is_form && body.end < header;
-        if !is_table && tab.declared_at(earlier).is_none() {
+        let is_last_remark =
+            header + 1 == grid.height() && filled(grid, header).count() < cells.len().min(2);
+        if !is_table && !is_last_remark && tab.declared_at(earlier).is_none() {
             break;
         }
         header = earlier;
