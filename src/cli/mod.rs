@@ -3,6 +3,7 @@
 mod completions;
 mod connector;
 mod demo;
+mod doctor;
 mod init;
 mod install;
 mod log;
@@ -52,6 +53,8 @@ enum Command {
     Init(init::Args),
     /// Show what is filled and what is missing, field by field
     Status(status::Args),
+    /// Check credentials, access, tabs, schema and host entries, and say what to fix
+    Doctor(doctor::Args),
     /// Fill the sheet unattended, handing each batch of rows to a fresh agent
     Run(run::Args),
     /// Run one SQL query over files, folders or links
@@ -112,6 +115,7 @@ async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
         Command::Serve(args) => serve::run(args, &settings).await,
         Command::Demo => demo::run().await,
         Command::Init(args) => init::run(args, &settings).await,
+        Command::Doctor(args) => doctor::run(args, &settings).await,
         Command::Status(args) => status::run(args, &settings).await,
         Command::Run(args) => run::run(args, &settings).await,
         Command::Query(args) => query::run(args, &settings).await,

@@ -3,8 +3,10 @@
 
 mod analysis;
 mod csv;
+mod doctor;
 mod fill;
 mod google;
+mod http;
 mod install;
 mod log;
 mod login;

@@ -8,6 +8,7 @@ mod batch;
 mod intent;
 mod landmarks;
 mod link;
+mod probe;
 mod read;
 mod repair;
 mod requests;
@@ -31,6 +32,7 @@ use crate::rules::Plan;
 use crate::table::{Grid, Page, Tab};
 use api::Api;
 pub use link::SheetLink;
+pub use probe::Finding;
 use read::Reader;
 use write::{Setbacks, Writer};
 

@@ -1,0 +1,82 @@
+//! `sheet-filler doctor`
+
+use std::pin::pin;
+
+use anyhow::{bail, ensure};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::Settings;
+use super::output::{self, printable, say};
+use super::serve::stop_signal;
+use crate::doctor::{self, Check, Verdict};
+use crate::fill::{Mode, Office, Options};
+use crate::hosts::Machine;
+use crate::store::Location;
+use crate::store::google::SheetLink;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also try what safe writing assumes of Google Sheets, on hidden tabs that are then removed
+    #[arg(long)]
+    probe: bool,
+    /// Print the checks as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
+    let will_write = settings.mode != Mode::Read;
+    let probed = match args.probe.then(|| settings.location()).transpose()? {
+        Some(_) if !will_write => {
+            bail!("--probe adds tabs for a moment, which --mode read forbids.")
+        }
+        Some(Location::Google(link)) => Some(link),
+        Some(_) => bail!("--probe is for Google Sheets. Pass --sheet with a link to one."),
+        None => None,
+    };
+    let office = settings.office_with(Options { mode: Mode::Read, ..settings.options() })?;
+    let mut checks = doctor::check_home(&office.state);
+    if !checks.iter().any(Check::has_failed) {
+        let (login, sheet) = (settings.login()?, settings.sheet());
+        checks
+            .extend(doctor::check_spreadsheet(&office, &login, sheet.as_deref(), will_write).await);
+    }
+    let may_edit = checks.iter().any(|check| check.name == "write" && !check.has_failed());
+    checks.extend(doctor::check_hosts(&Machine::current()?));
+    let stop = CancellationToken::new();
+    if let Some(link) = probed.filter(|_| may_edit) {
+        checks.extend(probe(&office, &link, &stop).await);
+    }
+
+    let failures = checks.iter().filter(|check| check.has_failed()).count();
+    if args.json {
+        output::json(&json!({ "ok": failures == 0 && !stop.is_cancelled(), "checks": checks }))?;
+    } else {
+        checks.iter().try_for_each(print)?;
+    }
+    ensure!(!stop.is_cancelled(), "Interrupted.");
+    ensure!(failures == 0, "{failures} of {} checks failed.", checks.len());
+    Ok(())
+}
+
+/// A signal cuts the probe short, and it still removes its tabs.
+async fn probe(office: &Office, link: &SheetLink, stop: &CancellationToken) -> Vec<Check> {
+    let mut probing = pin!(doctor::probe(office, link, stop));
+    tokio::select! {
+        biased;
+        () = stop_signal() => stop.cancel(),
+        checks = &mut probing => return checks,
+    }
+    eprintln!("Removing the probe's tabs.");
+    probing.await
+}
+
+fn print(Check { name, verdict, message }: &Check) -> std::io::Result<()> {
+    let verdict = match verdict {
+        Verdict::Ok => "ok",
+        Verdict::Warning => "warning",
+        Verdict::Failed => "FAILED",
+    };
+    say!("{verdict:8}{name:13}{}", printable(message))
+}
