@@ -4,6 +4,7 @@
 //! so its times are ours and its own, without a network. CPU and memory are read from /proc.
 #![allow(clippy::unwrap_used)]
 
+mod meter;
 #[path = "../tests/it/support/program.rs"]
 mod program;
 #[path = "../tests/it/support/sheets/mod.rs"]
@@ -11,7 +12,8 @@ mod sheets;
 
 use std::time::{Duration, Instant};
 
-use program::{NEXT, Program, SAVE, Server, keys};
+use meter::{cpu, memory};
+use program::{NEXT, Program, SAVE, keys};
 use serde_json::json;
 use sheets::{Book, Kind, Settings, Sheets};
 
@@ -44,7 +46,7 @@ fn start_up() {
         let began = Instant::now();
         let server = program.serve();
         server.tools();
-        (began.elapsed(), memory(&server, "VmRSS"))
+        (began.elapsed(), memory(&server.process, "VmRSS"))
     };
     let mut starts: Vec<_> = (0..21).map(start).collect();
     starts.sort();
@@ -109,10 +111,10 @@ fn measure(store: &str, size: usize, program: &Program, traffic: impl Fn() -> St
         };
         let save =
             json!({"objects": keys(&work).iter().map(answer).collect::<Vec<_>>(), "next": 10});
-        let before = cpu(&server);
+        let before = cpu(&server.process);
         let (mut reply, took) = timed(|| server.call(SAVE, save));
         assert_eq!(reply["results"].to_string().matches("\"saved\"").count(), 40);
-        rounds.push((took, cpu(&server).saturating_sub(before)));
+        rounds.push((took, cpu(&server.process).saturating_sub(before)));
         (work, cost) = (reply["next"].take(), traffic());
     }
     let median = |pick: fn(&(Duration, Duration)) -> Duration| {
@@ -122,7 +124,7 @@ fn measure(store: &str, size: usize, program: &Program, traffic: impl Fn() -> St
     };
     let (round, round_cpu) = (median(|round| round.0), median(|round| round.1));
     let (_, status) = timed(|| server.call("filler_status", json!({})));
-    let peak = memory(&server, "VmHWM");
+    let peak = memory(&server.process, "VmHWM");
     println!(
         "| {store} | {size} | {first:.1?} | {round:.1?} | {round_cpu:.1?} | {status:.1?} | {peak} MB | {cost} |"
     );
@@ -131,22 +133,4 @@ fn measure(store: &str, size: usize, program: &Program, traffic: impl Fn() -> St
 fn timed<T>(work: impl FnOnce() -> T) -> (T, Duration) {
     let began = Instant::now();
     (work(), began.elapsed())
-}
-
-/// Of the threads that are alive, which over a few rounds is all of them.
-fn cpu(server: &Server) -> Duration {
-    let threads = std::fs::read_dir(format!("/proc/{}/task", server.process.id()))
-        .into_iter()
-        .flatten()
-        .flatten();
-    let stats =
-        threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("schedstat")).ok());
-    Duration::from_nanos(stats.filter_map(|stat| stat.split(' ').next()?.parse::<u64>().ok()).sum())
-}
-
-fn memory(server: &Server, measure: &str) -> u64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.process.id()))
-        .unwrap_or_default();
-    let line = status.lines().find(|line| line.starts_with(measure));
-    line.and_then(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).unwrap_or(0) / 1024
 }
