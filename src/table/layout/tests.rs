@@ -178,6 +178,8 @@ fn totals_are_not_objects() {
         ("name|n / A|$1,200.50 / B|$800 / Total sales|$2,000.50", "A, B"),
         ("name|n / A|1.200,5 / B|0,5 / Gesamt|1.201,0", "A, B"),
         ("name|n / A / B / Total:|17", "A, B"),
+        ("name|n / A / B / Total|2", "A, B"),
+        ("name|n / A|4 / B|5 / Total|8", "A, B"),
         ("name|n / A / B / / Total|17", "A, B"),
         ("name|n / A / B / / Total", "A, B"),
         ("name|n / A|1 / B|2 / |3", "A, B"),
@@ -204,7 +206,6 @@ fn names_that_sound_like_totals_are_objects() {
     objects(&[
         ("name|n / Shell / Total / BP", "Shell, Total, BP"),
         ("name|n / Shell / Total", "Shell, Total"),
-        ("name|n / Shell / BP / Total|100", "Shell, BP, Total"),
         ("name|n / Shell|380 / BP|210 / Total|237", "Shell, BP, Total"),
         ("name|n / Shell|5 / BP|7 / Total|7 / Eni|1", "Shell, BP, Total, Eni"),
         ("name|n / Shell|5 / Eni / BP|7 / Total|7", "Shell, Eni, BP, Total"),

@@ -37,7 +37,7 @@ enum Label {
 
 /// Whether a row sums up those above it. A formula that does so is proof, and so is a label such
 /// as "Total" beside a figure that adds up. Where the caller would `trust_label`, at a table's
-/// end, it is enough that the label is set apart.
+/// end, it is enough that the label is set apart, or has a figure greater than all above it.
 pub fn is_total(grid: &Grid, row: u32, key: u32, trust_label: bool) -> bool {
     let formulas = || grid.formulas(row..row.saturating_add(1));
     if formulas().any(|(at, _)| sums_above(grid, at)) {
@@ -51,11 +51,15 @@ pub fn is_total(grid: &Grid, row: u32, key: u32, trust_label: bool) -> bool {
     let described = beside().any(|(_, value)| matches!(value, Value::Text(_)) && !is_figure(value));
     let closes = |above| is_blank_row(grid, above) || is_total(grid, above, key, false);
     let set_apart = || trust_label && row.checked_sub(1).is_some_and(closes);
+    let tops_a_column =
+        || beside().any(|(column, _)| is_greatest(grid, Position::new(row, column)));
     match label {
         _ if computed => true,
         _ if described => false,
         Label::Sure => has_figure || trust_label,
-        Label::Word => set_apart(),
+        Label::Word => {
+            set_apart() || (trust_label && formulas().next().is_none() && tops_a_column())
+        }
         Label::Phrase => has_figure && set_apart(),
     }
 }
@@ -129,6 +133,12 @@ pub(super) fn adds_up(grid: &Grid, at: Position, key: u32, grand: bool) -> bool 
         }
         agrees(sum, count)
     })
+}
+
+/// As a count is, or a total that was typed once and not kept up.
+fn is_greatest(grid: &Grid, at: Position) -> bool {
+    let figure = |row| number(grid.get(Position { row, ..at }), '.');
+    figure(at.row).is_some_and(|own| (0..at.row).rev().filter_map(figure).all(|other| other < own))
 }
 
 /// Also reads `$1,200.50`, given the decimal mark.

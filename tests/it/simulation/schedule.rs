@@ -39,19 +39,25 @@ pub struct World {
     restlessness: f32,
     flakiness: f32,
     kills_left: u32,
+    /// A repair has been raced since the sheet was last whole. Racing the repair of that repair
+    /// too can misplace content, as docs/safety.md says, and is not simulated.
+    repair_raced: bool,
 }
 
 impl Script {
     /// Lets the person act, and decides the request's fate. `label` is for the trace, and says
     /// `repair` of a request that takes something back.
     pub fn before(&self, writing: bool, label: &str, sheet: &mut dyn Surface) -> Option<Mishap> {
-        let World { oracle, person, random, restlessness, flakiness, kills_left } =
+        let World { oracle, person, random, restlessness, flakiness, kills_left, repair_raced } =
             &mut *self.world();
         oracle.observe(&sheet.rows());
         // The moment before a write is the one that matters.
         let urge = if writing { *restlessness } else { *restlessness / 4.0 };
-        if random.f32() < urge {
+        *repair_raced = *repair_raced && !oracle.damage(&sheet.rows()).is_empty();
+        if random.f32() < urge && !*repair_raced {
+            let before = sheet.rows();
             person.act(random, sheet, oracle);
+            *repair_raced = label == "repair" && sheet.rows() != before;
         }
         let done = random.bool();
         let mishaps = [
@@ -92,6 +98,7 @@ pub fn run(rig: &mut impl Rig, home: &Path, seed: u64) -> Report {
         restlessness: random.choice([0.3, 0.5, 0.7]).unwrap(),
         flakiness: random.choice([0.0, 0.15, 0.3]).unwrap(),
         kills_left: random.choice([0, 0, 1, 2]).unwrap(),
+        repair_raced: false,
         random: random.fork(),
     };
     let script = Script { world: Arc::new(Mutex::new(world)), kill: Arc::default() };
