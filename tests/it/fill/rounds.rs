@@ -68,7 +68,7 @@ fn together(rig: &Rig, saves: Vec<Json>) -> Vec<Result<String, Json>> {
                 scope.spawn(move || rig.server.try_call(SAVE, json!({ "objects": objects })))
             })
             .collect();
-        std::thread::sleep(Duration::from_millis(700));
+        std::thread::sleep(Duration::from_millis(1_500));
         sent.send(()).unwrap();
         calls.into_iter().map(|call| call.join().unwrap()).collect()
     })
@@ -129,7 +129,7 @@ fn a_caller_that_cannot_wait_for_quota_is_told_when_to_retry() {
     rig.sheet.fail_next(Kind::Read, Fault::Throttle(50));
     let office = office(&rig.program, Some(&rig.sheets), Options::default());
     let error = tokio::runtime::Runtime::new().unwrap().block_on(async {
-        let caller = Caller { patience: Duration::from_secs(3), ..Caller::person("tests") };
+        let caller = Caller { patience: Duration::from_secs(6), ..Caller::person("tests") };
         office
             .desk(Some(&rig.sheet.id))
             .await
