@@ -6,7 +6,7 @@ use anyhow::{Context, Error, bail};
 
 use super::Settings;
 use super::settings::variable;
-use crate::fill::Office;
+use crate::fill::{Office, Options};
 use crate::remote::google_oauth::{Addresses, Client, GoogleOAuth};
 use crate::store::GoogleAccess;
 use crate::web::oauth::{AllowList, CALLBACK_PATH, Connector, Users, Vault, Workplace};
@@ -62,7 +62,7 @@ impl Plan {
         let workplace = Workplace {
             state: Arc::clone(&office.state),
             stores: settings.stores(home, GoogleAccess::None),
-            options: settings.options(),
+            options: Options { page: Some(self.public_url.to_string()), ..settings.options() },
             sheet: settings.sheet(),
         };
         let users = Users::new(self.google, self.allowed, vault, workplace);

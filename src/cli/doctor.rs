@@ -1,6 +1,7 @@
 //! `sheet-filler doctor`
 
 use std::pin::pin;
+use std::sync::Arc;
 
 use anyhow::{bail, ensure};
 use serde_json::json;
@@ -35,15 +36,8 @@ pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
         Some(_) => bail!("--probe is for Google Sheets. Pass --sheet with a link to one."),
         None => None,
     };
-    let office = settings.office_with(Options { mode: Mode::Read, ..settings.options() })?;
-    let mut checks = doctor::check_home(&office.state);
-    if !checks.iter().any(Check::has_failed) {
-        let (login, sheet) = (settings.login()?, settings.sheet());
-        checks
-            .extend(doctor::check_spreadsheet(&office, &login, sheet.as_deref(), will_write).await);
-    }
+    let (office, mut checks) = check(settings).await?;
     let may_edit = checks.iter().any(|check| check.name == "write" && !check.has_failed());
-    checks.extend(doctor::check_hosts(&Machine::current()?));
     let stop = CancellationToken::new();
     if let Some(link) = probed.filter(|_| may_edit) {
         checks.extend(probe(&office, &link, &stop).await);
@@ -58,6 +52,20 @@ pub async fn run(args: Args, settings: &Settings) -> anyhow::Result<()> {
     ensure!(!stop.is_cancelled(), "Interrupted.");
     ensure!(failures == 0, "{failures} of {} checks failed.", checks.len());
     Ok(())
+}
+
+/// All but the probe, and the office in which they were made.
+pub async fn check(settings: &Settings) -> anyhow::Result<(Arc<Office>, Vec<Check>)> {
+    let will_write = settings.mode != Mode::Read;
+    let office = settings.office_with(Options { mode: Mode::Read, ..settings.options() })?;
+    let mut checks = doctor::check_home(&office.state);
+    if !checks.iter().any(Check::has_failed) {
+        let (login, sheet) = (settings.login()?, settings.sheet());
+        checks
+            .extend(doctor::check_spreadsheet(&office, &login, sheet.as_deref(), will_write).await);
+    }
+    checks.extend(doctor::check_hosts(&Machine::current()?));
+    Ok((office, checks))
 }
 
 /// A signal cuts the probe short, and it still removes its tabs.

@@ -145,7 +145,7 @@ fn chosen(answer: &str, found: Vec<&'static Host>) -> anyhow::Result<Vec<&'stati
     }
 }
 
-fn launch(machine: &Machine, settings: &Settings) -> anyhow::Result<Launch> {
+pub fn launch(machine: &Machine, settings: &Settings) -> anyhow::Result<Launch> {
     let mut launch = Launch::new(machine, &std::env::current_exe()?)?;
     if let Some(sheet) = settings.sheet() {
         match Location::parse(&sheet).map_err(anyhow::Error::msg)? {

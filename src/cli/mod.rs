@@ -20,6 +20,7 @@ mod settings;
 mod status;
 mod token;
 mod tools;
+mod ui;
 mod undo;
 
 use std::process::ExitCode;
@@ -47,6 +48,8 @@ pub struct Cli {
 enum Command {
     /// Serve MCP to an agent's host (the default)
     Serve(serve::Args),
+    /// Open a page for progress, review, undo, files and saved tools
+    Ui(ui::Args),
     /// Fill a sample workbook with a scripted client; needs no account
     Demo,
     /// Add a fields tab to a spreadsheet, or create the spreadsheet's file
@@ -93,7 +96,10 @@ pub fn main() -> ExitCode {
     let parsed = Cli::from_arg_matches(&without_blank_variables(Cli::command()).get_matches());
     let Cli { command, settings } = parsed.unwrap_or_else(|error| error.exit());
     let command = command.unwrap_or_else(|| Command::Serve(serve::Args::from_environment()));
-    start_logging(matches!(&command, Command::Serve(args) if args.http().is_some()));
+    // The page polls, and a line for each request would bury its link.
+    let level =
+        if matches!(command, Command::Ui(_)) { LevelFilter::WARN } else { LevelFilter::INFO };
+    start_logging(matches!(&command, Command::Serve(args) if args.http().is_some()), level);
     let outcome = tokio::runtime::Runtime::new().map_err(anyhow::Error::from).and_then(|runtime| {
         let outcome = runtime.block_on(run(command, settings));
         // A read of stdin cannot be interrupted, and would keep the runtime from ending.
@@ -113,6 +119,7 @@ pub fn main() -> ExitCode {
 async fn run(command: Command, settings: Settings) -> anyhow::Result<()> {
     match command {
         Command::Serve(args) => serve::run(args, &settings).await,
+        Command::Ui(args) => ui::run(args, &settings).await,
         Command::Demo => demo::run().await,
         Command::Init(args) => init::run(args, &settings).await,
         Command::Doctor(args) => doctor::run(args, &settings).await,
@@ -146,8 +153,8 @@ fn without_blank_variables(command: clap::Command) -> clap::Command {
 }
 
 /// Only our own events: some libraries log tokens.
-fn start_logging(as_json: bool) {
-    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), LevelFilter::INFO);
+fn start_logging(as_json: bool, level: LevelFilter) {
+    let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), level);
     let to_stderr = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(false);
     let to_stderr = match as_json {
         true => to_stderr.json().flatten_event(true).with_target(false).boxed(),

@@ -71,11 +71,12 @@ async fn over_http(
     let office = settings.office()?;
     let is_exposed = public_url.is_some() || !local.ip().is_loopback();
     let bearer = || bearer_gate(Arc::clone(&office), is_exposed, settings);
+    let mut connector = None;
     let (gate, advice): (Arc<dyn Gate>, _) = match plan {
         Some(plan) => {
             let owner = variable(super::token::VARIABLE).map(|_| bearer()).transpose()?;
             let advice = plan.advice();
-            (plan.start(&office, owner, settings)?, Some(advice))
+            (connector.insert(plan.start(&office, owner, settings)?).clone() as _, Some(advice))
         }
         None => (Arc::new(bearer()?), None),
     };
@@ -84,6 +85,7 @@ async fn over_http(
     tracing::info!(url, public, version = env!("CARGO_PKG_VERSION"), "listening");
     say!("Serving MCP at {url}\n{}", advice.as_deref().unwrap_or(gate.remedy()))?;
     let site = Site::new(Server::new(office), gate, public_url, Limits::default());
+    let site = connector.into_iter().fold(site, Site::with_hosted_page);
     site.serve(listener, stop_signal()).await;
     Ok(())
 }

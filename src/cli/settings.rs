@@ -143,6 +143,7 @@ impl Settings {
             }
         }
         reach.close(home.path());
+        reach.open(&home.path().join(Home::UPLOADS));
         if let Some(key) = service_account_key() {
             reach.close(Path::new(&key));
         }

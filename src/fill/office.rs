@@ -42,6 +42,8 @@ pub struct Options {
     pub claim_life: Duration,
     /// The agent can cite nothing, so fields that need a source count as blocked.
     pub sourceless: bool,
+    /// The origin of the page on which a person reviews what is held, if one is served.
+    pub page: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -92,6 +94,7 @@ impl Default for Options {
             key_fields: Vec::new(),
             claim_life: Duration::from_secs(600),
             sourceless: false,
+            page: None,
         }
     }
 }
@@ -179,6 +182,7 @@ impl Office {
     pub async fn close(&self) {
         self.tasks.close();
         self.tasks.wait().await;
+        self.state.write_activity();
         let desks: Vec<_> = guard(&self.desks).values().map(|(desk, _)| Arc::clone(desk)).collect();
         let tidying = futures::future::join_all(desks.iter().map(Desk::tidy));
         let _ = tokio::time::timeout(Duration::from_secs(5), tidying).await;

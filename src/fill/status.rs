@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::desk::{Caller, Desk};
+use super::index::Index;
 use super::queue::Queue;
 use super::survey::Survey;
 use super::table::Need;
@@ -26,6 +27,15 @@ pub struct Status {
     /// Values and edits that a person has yet to approve or reject.
     pub awaiting_review: usize,
     pub faults: Vec<String>,
+}
+
+/// Counts from what is remembered, with none of stale cells. For watching, not for deciding.
+#[derive(Clone, Debug, Serialize)]
+pub struct Progress {
+    pub objects: usize,
+    pub has_fields_tab: bool,
+    pub fields: Vec<FieldStatus>,
+    pub awaiting_review: usize,
 }
 
 /// Each cell counts once, except that stale cells are among the filled.
@@ -62,8 +72,26 @@ impl Desk {
         .await
     }
 
-    fn count(&self, survey: &Survey) -> Result<Status> {
-        let (index, table) = (&survey.index, &survey.index.table);
+    /// Reads the spreadsheet only if there is no index of it, so it can be asked often.
+    pub async fn progress(self: &Arc<Self>, caller: &Caller) -> Result<Progress> {
+        let asked = std::time::Instant::now();
+        self.alone(caller, false, move |mut turn| async move {
+            let mut index = turn.index(asked).await?;
+            index.catch_up(&turn.desk.state)?;
+            let progress = Progress {
+                objects: index.object_count(),
+                has_fields_tab: index.fields_tab.is_some(),
+                fields: turn.desk.tally(&index)?,
+                awaiting_review: turn.desk.state.waiting(&index.scope.spreadsheet)?.len(),
+            };
+            turn.memory.index = Some(index);
+            Ok(progress)
+        })
+        .await
+    }
+
+    fn tally(&self, index: &Index) -> Result<Vec<FieldStatus>> {
+        let table = &index.table;
         let blank = |field: &crate::rules::Field| FieldStatus {
             name: field.name.clone(),
             auto: field.auto,
@@ -87,6 +115,12 @@ impl Desk {
                 } += 1;
             }
         }
+        Ok(fields)
+    }
+
+    fn count(&self, survey: &Survey) -> Result<Status> {
+        let (index, table) = (&survey.index, &survey.index.table);
+        let mut fields = self.tally(index)?;
         let spreadsheet = index.scope.spreadsheet.clone();
         let ours = EntryFilter {
             spreadsheet: Some(spreadsheet.clone()),

@@ -26,10 +26,12 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 
 use crate::error::Error;
 use crate::fill::{Caller, Office};
+use crate::state::{Call, Sighting};
 pub use identity::Identity;
 use identity::Run;
 pub use schema::schema_of;
 use tool::Context;
+pub use toolbox::catalogue;
 
 #[derive(Clone)]
 pub struct Server {
@@ -50,6 +52,16 @@ impl Server {
             Err(error) => Err(error.into()),
         }
     }
+
+    fn note(&self, context: &RequestContext<RoleServer>, call: Option<Call>) {
+        let user = self.office.user.clone().unwrap_or_default();
+        let client = http::client_name(context).chars().take(100).collect();
+        self.office.state.note(Sighting { user, client, over_http: is_remote(context), call });
+    }
+}
+
+fn is_remote(context: &RequestContext<RoleServer>) -> bool {
+    context.extensions.get::<axum::http::request::Parts>().is_some()
 }
 
 impl ServerHandler for Server {
@@ -70,8 +82,9 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        self.note(&context, None);
         Ok(ListToolsResult::with_all_items(toolbox::listed(&self.office.options)))
     }
 
@@ -81,10 +94,20 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let caller = self.run.caller(&http::client_name(&context));
-        let is_remote = context.extensions.get::<axum::http::request::Parts>().is_some();
-        let context = Context { office: Arc::clone(&self.office), caller, is_remote };
+        let call =
+            Context { office: Arc::clone(&self.office), caller, is_remote: is_remote(&context) };
         let (name, arguments) = (request.name, request.arguments.unwrap_or_default());
-        let answer = toolbox::call(context, &name, arguments).await;
+        let (time, began) = (chrono::Utc::now(), std::time::Instant::now());
+        let text = |key| arguments.get(key)?.as_str().map(str::to_owned);
+        let (query, forwarded) = (text("sql"), text("name").filter(|_| name == "tool_call"));
+        let answer = toolbox::call(call, &name, arguments).await;
+        if let Some(answer) = &answer {
+            let (failed, milliseconds) = (answer.is_err(), began.elapsed().as_millis() as u32);
+            let tool = forwarded.filter(|_| !failed).unwrap_or_else(|| name.to_string());
+            // In a query that did not run, what looks like a name may be a value.
+            let query = query.filter(|_| !failed);
+            self.note(&context, Some(Call { time, tool, milliseconds, failed, query }));
+        }
         let unknown = || ErrorData::invalid_params(format!("There is no tool {name:?}."), None);
         Ok(result(answer.ok_or_else(unknown)?).into())
     }

@@ -107,7 +107,15 @@ impl Tool {
                     spreadsheet.map_err(|_| Error::invalid("spreadsheet must be a string."))?;
                 let arguments = parse(arguments)?;
                 let desk = context.office.desk(spreadsheet.as_deref()).await?;
-                compact(&operation(desk, context.caller, arguments).await?)
+                let page = context.office.options.page.as_deref();
+                let review_url = page.map(|page| review_url(page, &desk));
+                let reply = compact(&operation(desk, context.caller, arguments).await?)?;
+                Ok(match (review_url, reply.strip_suffix('}')) {
+                    (Some(url), Some(open)) if reply.contains(r#""held_for_review""#) => {
+                        format!(r#"{open},"review_url":{}}}"#, json!(url))
+                    }
+                    _ => reply,
+                })
             }
             .boxed()
         };
@@ -151,6 +159,12 @@ impl Tool {
         let About { name, title, effect, description } = about;
         Self { name, title, effect, description, schema: Arc::new(schema), handler }
     }
+}
+
+fn review_url(page: &str, desk: &Desk) -> String {
+    let mut route = url::form_urlencoded::Serializer::new(String::new());
+    route.append_pair("view", "review").append_pair("sheet", &desk.location.link());
+    format!("{page}/#{}", route.finish())
 }
 
 pub fn compact(reply: &impl Serialize) -> Result<String> {

@@ -46,6 +46,16 @@ pub fn listed(options: &Options) -> Vec<rmcp::model::Tool> {
     listed.map(|tool| tool.definition(options.mode)).collect()
 }
 
+/// For a person: every tool that the mode allows, and whether hosts are shown it.
+pub fn catalogue(options: &Options) -> Vec<serde_json::Value> {
+    let describe = |tool: &Tool| {
+        let mut described = json!(tool.definition(options.mode));
+        described["listed"] = options.lists(tool.name).into();
+        described
+    };
+    allowed(options).map(describe).collect()
+}
+
 /// None if there is no such tool, built in or saved.
 pub async fn call(context: Context, name: &str, arguments: JsonObject) -> Option<Result<String>> {
     if let Some(tool) = built_in(name) {

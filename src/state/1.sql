@@ -111,3 +111,26 @@ CREATE TABLE saved_tools (
     definition TEXT NOT NULL,
     PRIMARY KEY (user, name)
 );
+
+-- Tool calls, without their arguments. `user` is empty for the machine's owner.
+CREATE TABLE calls (
+    id INTEGER PRIMARY KEY,
+    user TEXT NOT NULL,
+    time INTEGER NOT NULL,
+    client TEXT NOT NULL,
+    tool TEXT NOT NULL,
+    milliseconds INTEGER NOT NULL,
+    failed INTEGER NOT NULL,
+    query TEXT
+);
+
+-- One client's use of one server process.
+CREATE TABLE visits (
+    user TEXT NOT NULL,
+    owner TEXT NOT NULL,
+    client TEXT NOT NULL,
+    over_http INTEGER NOT NULL,
+    time INTEGER NOT NULL,
+    calls INTEGER NOT NULL,
+    PRIMARY KEY (user, owner, client)
+);

@@ -19,6 +19,9 @@ pub struct WriterLock {
 }
 
 impl Home {
+    /// The one folder of the home that agents may open.
+    pub const UPLOADS: &str = "uploads";
+
     pub fn new(path: PathBuf) -> Self {
         Self { path, presence: OnceLock::new() }
     }

@@ -1,5 +1,6 @@
 //! What is remembered between calls and across processes, in SQLite in the home folder.
 
+mod activity;
 mod claims;
 mod grants;
 mod home;
@@ -8,6 +9,7 @@ mod marks;
 mod proposals;
 mod runs;
 mod saved_tools;
+mod spreadsheets;
 
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
@@ -18,6 +20,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::error::{Error, Result};
+pub use activity::{Call, CallBy, Sighting, Visit};
 pub use claims::Claim;
 pub use grants::{Client, Grant, GrantKey, Renewal, Terms, UserRecord};
 pub use home::{Home, WriterLock};
@@ -35,6 +38,7 @@ const MIGRATIONS: &[&str] = &[include_str!("1.sql")];
 pub struct State {
     pub home: Home,
     connection: Mutex<Option<Connection>>,
+    backlog: activity::Backlog,
 }
 
 /// One table of one spreadsheet, which is what claims and marks are about.
@@ -46,7 +50,7 @@ pub struct Scope {
 
 impl State {
     pub fn new(home: Home) -> Self {
-        Self { home, connection: Mutex::new(None) }
+        Self { home, connection: Mutex::new(None), backlog: Default::default() }
     }
 
     pub(crate) fn read<T>(

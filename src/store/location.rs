@@ -42,6 +42,14 @@ impl Location {
         Self::File(resolve(path))
     }
 
+    /// Like its display, but keeps the tab.
+    pub fn link(&self) -> String {
+        match self.tab() {
+            Some(tab) => format!("https://docs.google.com/spreadsheets/d/{self}/edit#gid={tab}"),
+            None => self.to_string(),
+        }
+    }
+
     /// The tab that a link points at.
     pub fn tab(&self) -> Option<TabId> {
         match self {

@@ -20,7 +20,7 @@ use crate::mcp::Identity;
 pub struct Guards {
     pub(super) gate: Arc<dyn Gate>,
     pub(super) limits: Limits,
-    public_url: Option<PublicUrl>,
+    pub(super) public_url: Option<PublicUrl>,
     callers: Limiter<Arc<str>>,
     strangers: Limiter<IpAddr>,
 }

@@ -8,6 +8,7 @@ mod gate;
 mod guards;
 mod names;
 pub mod oauth;
+pub mod page;
 mod rate;
 
 use std::sync::Arc;
@@ -61,6 +62,12 @@ impl Site {
     pub fn for_anyone(self, routes: Router) -> Self {
         let guard = from_fn_with_state(Arc::clone(&self.guards), guards::anyone);
         Self { routes: self.routes.merge(routes.layer(guard).reset_fallback()), ..self }
+    }
+
+    /// Guards routes with another gate and other limits than the listener's own.
+    fn behind(&self, gate: Arc<dyn Gate>, limits: Limits, routes: Router) -> Router {
+        let guards = Arc::new(Guards::new(gate, self.guards.public_url.clone(), limits));
+        routes.layer(from_fn_with_state(guards, guards::callers_only)).reset_fallback()
     }
 
     /// Serves until `stop`, then answers the calls in flight and finishes their writes.

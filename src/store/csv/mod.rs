@@ -44,6 +44,10 @@ pub fn read_file(path: &Path) -> Result<(Arc<Grid>, Dialect)> {
     Sheet::load(path).map(|sheet| (sheet.grid, sheet.dialect))
 }
 
+pub fn fields_file(path: &Path) -> PathBuf {
+    path.with_extension("fields.csv")
+}
+
 /// One line of an export, whose text stays text whichever separator its reader splits at.
 pub fn export_line(values: &[Value]) -> String {
     let dialect = Dialect::plain(Path::new("export.csv"));
@@ -60,7 +64,7 @@ impl Csv {
         };
         Self {
             data: part(0, data_title, path.to_owned()),
-            fields: part(1, fields_title, path.with_extension("fields.csv")),
+            fields: part(1, fields_title, fields_file(path)),
         }
     }
 

@@ -37,6 +37,12 @@ pub struct Request {
     resource: Option<String>,
 }
 
+/// What a browser goes to Google for.
+pub enum Purpose {
+    Client(Box<Approval>),
+    Page,
+}
+
 /// What the person is asked to approve.
 #[derive(Serialize, Deserialize)]
 pub struct Approval {
@@ -98,7 +104,7 @@ pub async fn decide(
     let approval = connector.forms.open::<Approval>(&browser.id(), &form.request);
     let approval = approval.filter(|approval| approval.expires > now()).ok_or_else(stale)?;
     let next = match form.decision.as_str() {
-        "allow" => connector.sign_in.depart(&browser, approval),
+        "allow" => connector.sign_in.depart(&browser, Purpose::Client(approval.into())),
         _ => connector.refusing(&approval, &Refusal::new("access_denied", "The user declined.")),
     };
     Ok(Redirect::to(next.as_str()))
@@ -109,16 +115,23 @@ pub async fn conclude(
     State(connector): State<Arc<Connector>>,
     headers: HeaderMap,
     callback: Result<Query<Callback>, QueryRejection>,
-) -> Result<Redirect, Problem> {
+) -> Result<Response, Problem> {
     let Query(callback) = callback.map_err(Refusal::malformed)?;
-    let (approval, account) =
+    let (purpose, account) =
         connector.sign_in.arrive(&headers, callback).await.ok_or_else(stale)?;
+    let account = account.map_err(|problem| Refusal::new("access_denied", problem));
+    let Purpose::Client(approval) = purpose else {
+        return Ok(connector.open_session(account?).await?);
+    };
     let code = match account {
         Ok(account) => connector.users.admit(account, &approval.terms).await,
-        Err(problem) => Err(Refusal::new("access_denied", problem)),
+        Err(refusal) => Err(refusal),
     };
     match code {
-        Ok(code) => Ok(Redirect::to(connector.answer(&approval, &[("code", &code)]).as_str())),
+        Ok(code) => {
+            Ok(Redirect::to(connector.answer(&approval, &[("code", &code)]).as_str())
+                .into_response())
+        }
         Err(refusal) => {
             // The reason may name the person, whom the client has not been allowed to know.
             let back = connector.answer(&approval, &[("error", refusal.code)]);

@@ -8,6 +8,7 @@ mod authorize;
 mod clients;
 mod documents;
 mod pages;
+mod sessions;
 mod sign_in;
 mod token;
 mod users;
@@ -50,7 +51,7 @@ pub struct Connector {
     public_url: PublicUrl,
     /// What our tokens are good for.
     resource: String,
-    sign_in: SignIn<authorize::Approval>,
+    sign_in: SignIn<authorize::Purpose>,
     /// Seals a consent page's request into its form, so that showing one stores nothing.
     forms: Vault,
     documents: documents::Documents,

@@ -70,10 +70,7 @@ impl<T> SignIn<T> {
     }
 
     pub fn browser(&self, headers: &HeaderMap) -> Option<Browser> {
-        let lines = headers.get_all(COOKIE).into_iter().filter_map(|line| line.to_str().ok());
-        let mut cookies = lines.flat_map(|line| line.split(';')).map(str::trim);
-        let value =
-            cookies.find_map(|pair| pair.strip_prefix(self.cookie().0)?.strip_prefix('='))?;
+        let value = cookie(headers, self.cookie().0)?;
         super::authorize::is_base64_of_32_bytes(value).then(|| Browser(value.to_owned()))
     }
 
@@ -100,4 +97,10 @@ impl Browser {
     pub fn id(&self) -> String {
         digest(&self.0)
     }
+}
+
+pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let lines = headers.get_all(COOKIE).into_iter().filter_map(|line| line.to_str().ok());
+    let mut cookies = lines.flat_map(|line| line.split(';')).map(str::trim);
+    cookies.find_map(|pair| pair.strip_prefix(name)?.strip_prefix('='))
 }

@@ -1,7 +1,7 @@
 //! The connector's authorization server, on the real binary, against fakes of Google.
 
 mod consent;
-mod rig;
+pub mod rig;
 mod tokens;
 mod users;
 

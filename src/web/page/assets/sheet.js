@@ -1,0 +1,84 @@
+// Sheet: how far each field has come, the rows, and adding a field.
+
+import { call, get } from "./api.js";
+import { counted, fill, h } from "./dom.js";
+import { grid, legend } from "./grid.js";
+import { button, card, dialog, empty, heading, labelled, problem, select, toast } from "./parts.js";
+import { route, titleOf } from "./picker.js";
+
+const TYPES = {
+  string: "Text", number: "Number", integer: "Whole number", boolean: "Yes or no", date: "Date",
+  datetime: "Date and time", url: "Link", email: "Email address", json: "JSON", enum: "One of a list",
+};
+const SEGMENTS = { filled: "filled", held: "held", claimed: "claimed", not_found: "not found" };
+
+/** @param {import("./main.js").Visit} visit */
+export async function sheet(visit) {
+  const { root, sheet: name } = visit;
+  const status = await get("status", { sheet: name });
+  const [rows, bars, subtitle, faults] = [grid(name), h("div"), h("span"), h("div")];
+  const isReadOnly = visit.me.mode === "read";
+  const add = button("Add field", async () => (await addField(name)) && visit.reload(), "primary", isReadOnly);
+  const init = button("Set up this sheet", () => call("POST", "init", { sheet: name }).then(visit.reload), "primary", isReadOnly);
+  const stale = new Map(status.fields.map((/** @type {import("./main.js").Counts} */ field) => [field.name, field.stale]));
+  visit.onProgress = ({ objects, has_fields_tab: isSetUp, fields }) => {
+    const auto = fields.filter((field) => field.auto);
+    add.hidden = !isSetUp;
+    fill(subtitle, `${counted(objects, "row")} in “${status.data_tab}”, keyed by ${status.key_field || "nothing yet"}`);
+    fill(faults, isSetUp && status.faults.map(problem));
+    if (auto.length > 0) fill(bars, h("div", "bars", auto.map((field) => bar(field, stale.get(field.name)))));
+    else if (isSetUp) fill(bars, empty("Nothing for agents to fill", "Add a field, and say how to find its value."));
+    else if (!bars.contains(init)) fill(bars, empty("This sheet is not set up", "Setting up adds a fields tab that describes each column. Your data stays as it is.", init));
+  };
+  visit.onChange = () => rows.load().then(visit.count);
+  await visit.count();
+  await rows.load();
+  const other = h("a", { class: "button", href: route("sheet", "") }, "Change");
+  const prompt = button("Copy prompt for an agent", async () => {
+    await navigator.clipboard.writeText(`Use sheet-filler to fill the empty cells of ${name}`);
+    toast("Copied. Paste it into your assistant.");
+  });
+  fill(root, heading(titleOf(name), subtitle, other, button("Refresh", visit.reload), add), faults,
+    card("Progress", prompt, bars), card("Rows", legend(), rows.element));
+}
+
+/** @param {import("./main.js").Counts} field @param {number} [stale] */
+function bar(field, stale) {
+  const counts = ["filled", "missing", "claimed", "not_found", "blocked", "waiting", "held"];
+  const total = counts.reduce((sum, count) => sum + (field[count] ?? 0), 0);
+  const segments = Object.keys(SEGMENTS).map((state) => {
+    const segment = h("span", state);
+    segment.style.width = `${(100 * (field[state] ?? 0)) / (total || 1)}%`;
+    return segment;
+  });
+  const words = Object.entries({ ...SEGMENTS, missing: "to do", waiting: "waiting", blocked: "blocked" })
+    .filter(([state]) => field[state]).map(([state, word]) => `${field[state].toLocaleString()} ${word}`);
+  const meter = { class: "bar", role: "progressbar", "aria-label": field.name, "aria-valuenow": field.filled, "aria-valuemax": total };
+  return h("div", "",
+    h("div", "spread", h("b", "", field.name), h("span", "muted", `${Math.floor((100 * field.filled) / (total || 1))}%`)),
+    h("div", meter, segments),
+    h("p", "muted small", [...words, ...(stale ? [`${stale} stale`] : [])].join(" · ") || "No rows"));
+}
+
+/** @param {string} name */
+function addField(name) {
+  const [header, type, options] = [h("input", { required: true }), select(TYPES), h("input")];
+  const instructions = h("textarea", { rows: 3 });
+  const review = select({ "": "Write values at once", low: "Hold values of low confidence", always: "Hold every value" });
+  const source = h("input", { type: "checkbox" });
+  const listing = Object.assign(labelled("Choices", options, "Separated by |, such as small|medium|large."), { hidden: true });
+  type.addEventListener("change", () => (listing.hidden = type.value !== "enum"));
+  const submit = async () => {
+    const { results } = await call("POST", "fields", { sheet: name }, {
+      name: header.value, auto: true, instructions: instructions.value, review: review.value,
+      type: type.value === "enum" ? `enum:${options.value}` : type.value, needs_source: source.checked,
+    });
+    const refusal = Object.values(results).find((result) => result.error);
+    if (refusal) throw new Error(refusal.error);
+  };
+  return dialog("Add a field", [
+    labelled("Name", header), labelled("Type", type), listing,
+    labelled("Instructions", instructions, "How an agent finds the value. {{column}} names another column of the row."),
+    labelled("Review", review), h("label", "check", source, "Refuse a value that has no source"),
+  ], { verb: "Add", submit });
+}
