@@ -234,7 +234,10 @@ impl State {
 
     /// Visits entries oldest first, without holding them all.
     pub fn each_entry(&self, filter: &EntryFilter, mut visit: impl FnMut(Entry)) -> Result<()> {
-        let matching = format!("SELECT * FROM journal WHERE {}", filter.condition());
+        // SQLite would rather walk the spreadsheet's whole journal than sort one row's entries.
+        let by_row = filter.spreadsheet.is_some() && filter.key.is_some();
+        let index = if by_row { "INDEXED BY journal_by_cell" } else { "" };
+        let matching = format!("SELECT * FROM journal {index} WHERE {}", filter.condition());
         self.each_row(filter, &matching, |row| Entry::from_row(row).map(&mut visit))
     }
 
