@@ -4,11 +4,13 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use chrono::Utc;
+use futures::StreamExt;
 
 use super::cache::Cache;
 use super::{Book, Entry, Shelf, Unread, off_thread};
 use crate::error::{Code, Error, Result};
 use crate::state::State;
+use crate::store::onedrive::{Drive, DriveLink, Item, OneDrive};
 use crate::store::{Location, Reach, StoreError, Stores, formats};
 
 /// The most files of one call.
@@ -63,6 +65,10 @@ impl Library {
                     let reach = self.reach_of(asker, &path);
                     let cache = Arc::clone(&self.cache);
                     entries = off_thread(move || add_local(entries, &path, &cache, &reach)).await?;
+                }
+                Location::OneDrive(link) => {
+                    self.state.home.folder(Stores::FOLDER)?;
+                    add_onedrive(&mut entries, &self.stores.onedrive(&link)?, &link).await?;
                 }
                 Location::Google(link) => {
                     self.state.home.folder(Stores::FOLDER)?;
@@ -142,13 +148,55 @@ fn add_local(
     Ok(entries)
 }
 
+async fn add_onedrive(entries: &mut Vec<Entry>, store: &OneDrive, link: &DriveLink) -> Result<()> {
+    let drive = store.drive();
+    let item = drive.item(link).await?;
+    if !item.is_folder() {
+        let book = Book::new(link.to_string(), store.snapshot(&item).await?);
+        return add(
+            entries,
+            Entry { source: link.to_string(), folder: None, book: Ok(book.into()) },
+        );
+    }
+    let mut files = drive.children(&item, MOST_FILES).await?;
+    if files.len() > MOST_FILES {
+        return Err(too_many());
+    }
+    files.retain(|file| !is_hidden(file.name.as_bytes()));
+    let folder = Path::new(&link.to_string()).with_file_name(&item.name);
+    let fetch = |file: Item| {
+        let (drive, source, folder) = (drive.clone(), file.source(link), Some(folder.clone()));
+        async move {
+            let snapshot = match () {
+                () if file.is_folder() => Err(Unread::Directory),
+                () if !formats::is_known(Path::new(&file.name)) => Err(Unread::NoFormat),
+                () => {
+                    drive.download(&file).await.map_err(|error| Unread::Failed(error.to_string()))
+                }
+            };
+            let book = snapshot.map(|snapshot| Arc::new(Book::new(source.clone(), snapshot)));
+            Entry { source, folder, book }
+        }
+    };
+    let fetches: Vec<_> = files.into_iter().map(fetch).collect();
+    let mut fetched = futures::stream::iter(fetches).buffered(Drive::DOWNLOADS);
+    while let Some(entry) = fetched.next().await {
+        add(entries, entry)?;
+    }
+    Ok(())
+}
+
+fn is_hidden(name: &[u8]) -> bool {
+    matches!(name, [b'.', ..] | [b'~', b'$', ..])
+}
+
 /// By name, without hidden files and those with which Excel marks a workbook as open.
 fn list(folder: &Path) -> Result<Vec<PathBuf>> {
     let failure = |error| Error::storage(format!("Could not read {}: {error}.", folder.display()));
     let mut files = Vec::new();
     for entry in folder.read_dir().map_err(failure)? {
         let entry = entry.map_err(failure)?;
-        if !matches!(entry.file_name().as_encoded_bytes(), [b'.', ..] | [b'~', b'$', ..]) {
+        if !is_hidden(entry.file_name().as_encoded_bytes()) {
             files.push(entry.path());
         }
         if files.len() > MOST_FILES {

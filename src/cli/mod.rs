@@ -84,9 +84,9 @@ enum Command {
     Read(read::Args),
     /// Find one value, with the cell that holds it
     Lookup(lookup::Args),
-    /// Sign in to Google in a browser
+    /// Sign in to Google or Microsoft in a browser
     Login(login::Args),
-    /// Remove the stored sign-in, and revoke it at Google
+    /// Remove the stored sign-ins, and revoke Google's
     Logout,
     /// Print the bearer token for `serve --http`
     Token(token::Args),

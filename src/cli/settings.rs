@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::{Context, bail};
 
 use crate::fill::{Desk, Mode, Office, Options, Toolset};
-use crate::remote::Patience;
 use crate::remote::google_oauth::Login;
+use crate::remote::{MicrosoftLogin, Patience};
 use crate::state::{Home, State};
 use crate::store::{GoogleAccess, Location, Reach, StoreSettings, Stores, Titles};
 
@@ -18,6 +18,8 @@ Environment:
   GOOGLE_OAUTH_CLIENT_SECRET  Its secret
   GOOGLE_SHEET_ID             The spreadsheet, if --sheet is not given
   SHEET_FILLER_TOKEN          The bearer token for HTTP [default: one kept in the home folder]
+  MICROSOFT_CLIENT_ID         Your Microsoft app registration, for login microsoft
+  MICROSOFT_TENANT_ID         Its tenant [default: organizations]
   SHEET_TAB_DATA              The data tab [default: data, else the link's tab, else the first]
   SHEET_TAB_FIELDS            The schema tab [default: fields]
   OBJECT_KEY_FIELD            The key column, or several separated by commas [default: the first]";
@@ -26,7 +28,7 @@ const PATH_SEPARATOR: char = if cfg!(windows) { ';' } else { ':' };
 
 #[derive(Clone, clap::Args)]
 pub struct Settings {
-    /// A Google Sheets link or ID, or an .xlsx, .xlsm, .csv or .tsv file
+    /// A Google Sheets link or ID, a OneDrive link or onedrive:/path, or an .xlsx, .xlsm, .csv or .tsv file
     #[arg(long, global = true, env = "SHEET_FILLER_SHEET")]
     sheet: Option<String>,
     /// A folder whose files agents may open; can be repeated
@@ -92,6 +94,10 @@ impl Settings {
         Login::new(self.home()?.path(), service_account_key(), variable).map_err(anyhow::Error::msg)
     }
 
+    pub fn microsoft_login(&self) -> anyhow::Result<MicrosoftLogin> {
+        Ok(MicrosoftLogin::new(self.home()?.path(), variable))
+    }
+
     /// Runs a command on the configured spreadsheet, and leaves that tidy.
     pub async fn at_desk<T>(
         &self,
@@ -122,7 +128,9 @@ impl Settings {
     }
 
     pub fn stores(&self, home: &Home, google_access: GoogleAccess) -> StoreSettings {
+        let is_machine = matches!(google_access, GoogleAccess::Machine(_));
         StoreSettings {
+            microsoft: is_machine.then(|| Arc::new(MicrosoftLogin::new(home.path(), variable))),
             google_api_url: variable("GOOGLE_SHEETS_API_URL"),
             google_access,
             quota: self.quota,

@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Check, Verdict};
 use crate::fill::{Caller, Office, Status};
-use crate::remote::Failure;
 use crate::remote::google_oauth::Login;
+use crate::remote::{Credential, Failure};
 use crate::store::google::{Finding, SheetLink};
 use crate::store::{Location, StoreError};
 
@@ -34,6 +34,10 @@ pub async fn check_spreadsheet(
     let mut checks = Vec::new();
     if let Location::Google(_) = location {
         checks.push(credentials(login).await);
+    } else if let (Location::OneDrive(_), Some(login)) =
+        (&location, &office.stores.settings().microsoft)
+    {
+        checks.push(Check::of("credentials", accepted("Microsoft", login.as_ref()).await));
     }
     if !checks.iter().any(Check::has_failed) {
         checks.push(Check::of("read", reading(office, &location).await));
@@ -70,18 +74,19 @@ pub async fn probe(office: &Office, link: &SheetLink, stop: &CancellationToken) 
 }
 
 async fn credentials(login: &Login) -> Check {
-    let accepted = async {
-        let credential = login.credential().await?;
-        match credential.token(true).await {
-            Ok(_) => Ok(format!("Google accepts {}.", credential.account())),
-            Err(Failure::Credential(remedy)) => Err(remedy),
-            Err(Failure::NotSent(cause) | Failure::Unknown(cause)) => Err(format!(
-                "Google cannot be reached: {cause}. Check the network and HTTPS_PROXY."
-            )),
-            Err(_) => Err("Google gave no token. Try again in a minute.".to_owned()),
+    let outcome = async { accepted("Google", login.credential().await?.as_ref()).await };
+    Check::of("credentials", outcome.await)
+}
+
+async fn accepted(service: &str, credential: &dyn Credential) -> Result<String, String> {
+    match credential.token(true).await {
+        Ok(_) => Ok(format!("{service} accepts {}.", credential.account())),
+        Err(Failure::Credential(remedy)) => Err(remedy),
+        Err(Failure::NotSent(cause) | Failure::Unknown(cause)) => {
+            Err(format!("{service} cannot be reached: {cause}. Check the network and HTTPS_PROXY."))
         }
-    };
-    Check::of("credentials", accepted.await)
+        Err(_) => Err(format!("{service} gave no token. Try again in a minute.")),
+    }
 }
 
 async fn reading(office: &Office, location: &Location) -> crate::error::Result<String> {
@@ -92,6 +97,7 @@ async fn reading(office: &Office, location: &Location) -> crate::error::Result<S
 async fn writing(office: &Office, location: &Location) -> Result<&'static str, StoreError> {
     match location {
         Location::Google(link) => office.stores.sheets(link).await?.check_edit_access().await?,
+        Location::OneDrive(link) => office.stores.onedrive(link)?.check_edit_access().await?,
         Location::File(path) => can_replace(path).map_err(|error| {
             StoreError::Failed(format!(
                 "{} cannot be written: {error}. Close it in other programs, and make it and its \

@@ -134,7 +134,7 @@ impl Saving {
         let steps: Vec<_> = steps.collect();
         let has_note = |item: &Item| matches!(&item.offer, Offer::Value { comment, evidence, .. } if comment.is_some() || !evidence.is_null());
         if !planner.profile.has_notes && self.items.iter().any(has_note) {
-            self.notice("A CSV file has no notes, so comments and evidence are kept only in the journal (sheet-filler log).".into());
+            self.notice("This spreadsheet takes no notes, so comments and evidence are kept only in the journal (sheet-filler log).".into());
         }
         steps
     }

@@ -40,6 +40,12 @@ impl Endpoint {
             .ok_or_else(|| format!("{setting} must be an https URL, or an http URL on loopback."))
     }
 
+    /// What follows the address in a link, if the link leads here.
+    pub fn rest_of<'a>(&self, link: &'a str) -> Option<&'a str> {
+        link.strip_prefix(self.url.as_str().trim_end_matches('/'))
+            .filter(|rest| rest.starts_with('/'))
+    }
+
     /// `rest` is appended to the address as it is, so its parts must be escaped already.
     pub fn request(&self, method: Method, rest: &str) -> RequestBuilder {
         self.client.request(method, format!("{}{rest}", self.url.as_str().trim_end_matches('/')))

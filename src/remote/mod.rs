@@ -3,6 +3,8 @@
 mod credential;
 mod endpoint;
 pub mod google_oauth;
+mod microsoft;
+mod oauth;
 mod quota;
 pub mod secret_file;
 mod service_account;
@@ -16,6 +18,7 @@ use reqwest::{RequestBuilder, StatusCode};
 
 pub use credential::Credential;
 pub use endpoint::Endpoint;
+pub use microsoft::MicrosoftLogin;
 pub use quota::{Kind, Quota};
 pub use service_account::ServiceAccount;
 

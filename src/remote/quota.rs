@@ -26,6 +26,8 @@ pub enum Kind {
 pub struct Quota {
     per_minute: u32,
     path: PathBuf,
+    /// A pause that the service asks for holds for reads and writes alike.
+    pauses_all: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -38,7 +40,11 @@ struct Usage {
 impl Quota {
     pub fn new(per_minute: u32, folder: &Path, account: &str) -> Self {
         let name = format!("quota-{:08x}.json", crc32fast::hash(account.as_bytes()));
-        Self { per_minute, path: folder.join(name) }
+        Self { per_minute, path: folder.join(name), pauses_all: false }
+    }
+
+    pub fn pausing_all(self) -> Self {
+        Self { pauses_all: true, ..self }
     }
 
     /// How long until a request may go out.
@@ -60,7 +66,19 @@ impl Quota {
     }
 
     pub fn block(&self, kind: Kind, pause: Duration) {
-        self.with_usage(kind, |usage, now| usage.blocked_until = now + pause.as_millis() as u64);
+        for kind in
+            [Kind::Read, Kind::Write].into_iter().filter(|&it| it == kind || self.pauses_all)
+        {
+            self.with_usage(kind, |usage, now| {
+                usage.blocked_until = now + pause.as_millis() as u64
+            });
+        }
+    }
+
+    /// For a read that takes no budget, but must keep to a pause.
+    pub async fn wait_out_block(&self) {
+        let pause = self.with_usage(Kind::Read, |usage, now| usage.delay(u32::MAX, now));
+        tokio::time::sleep(Duration::from_millis(pause)).await;
     }
 
     /// Without its file the quota lets everything through, and the service's own limit applies.

@@ -4,11 +4,13 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::google::SheetLink;
+use super::onedrive::DriveLink;
 use crate::table::TabId;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Location {
     Google(SheetLink),
+    OneDrive(DriveLink),
     /// Absolute, with links resolved. It need not exist.
     File(PathBuf),
 }
@@ -16,6 +18,9 @@ pub enum Location {
 impl Location {
     pub fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim();
+        if let Some(link) = DriveLink::parse(text) {
+            return link.map(Self::OneDrive);
+        }
         let from_url =
             || url::Url::parse(text).ok().filter(|url| url.scheme() == "file")?.to_file_path().ok();
         let in_home = || Some(dirs::home_dir()?.join(text.strip_prefix("~/")?));
@@ -31,7 +36,7 @@ impl Location {
             SheetLink::parse(text).map(Self::Google).ok_or_else(|| {
                 format!(
                     "{} names no spreadsheet. Give a Google Sheets ID, a link that holds \
-                     /spreadsheets/d/ID, or the path of a file.",
+                     /spreadsheets/d/ID, a OneDrive or SharePoint link, or the path of a file.",
                     crate::rules::quoted(text)
                 )
             })
@@ -54,7 +59,7 @@ impl Location {
     pub fn tab(&self) -> Option<TabId> {
         match self {
             Self::Google(link) => link.tab,
-            Self::File(_) => None,
+            Self::OneDrive(_) | Self::File(_) => None,
         }
     }
 }
@@ -64,6 +69,7 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Google(link) => f.write_str(link.id()),
+            Self::OneDrive(link) => link.fmt(f),
             Self::File(path) => path.display().fmt(f),
         }
     }

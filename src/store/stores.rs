@@ -8,10 +8,13 @@ use tokio::sync::OnceCell;
 use super::csv::Csv;
 use super::google::{self, Sheets};
 use super::local::Local;
+use super::onedrive::{DriveLink, OneDrive};
 use super::xlsx::Workbook;
 use super::{Location, Result, Store, StoreError};
 use crate::remote::google_oauth::Login;
-use crate::remote::{Credential, Endpoint, Patience, Quota, Remote, ServiceAccount};
+use crate::remote::{
+    Credential, Endpoint, MicrosoftLogin, Patience, Quota, Remote, ServiceAccount,
+};
 
 pub struct Stores {
     settings: StoreSettings,
@@ -22,6 +25,8 @@ pub struct Stores {
 pub struct StoreSettings {
     pub google_api_url: Option<String>,
     pub google_access: GoogleAccess,
+    /// Absent for a connector's users, who must never act as this machine.
+    pub microsoft: Option<Arc<MicrosoftLogin>>,
     /// Requests a minute, reads and writes apart.
     pub quota: u32,
     pub patience: Patience,
@@ -36,6 +41,7 @@ impl StoreSettings {
         Self {
             google_api_url: None,
             google_access,
+            microsoft: None,
             quota: 60,
             patience: Patience::default(),
             folder: home.join(Stores::FOLDER),
@@ -87,6 +93,7 @@ impl Stores {
     pub async fn open(&self, location: &Location) -> Result<Arc<dyn Store>> {
         match location {
             Location::Google(link) => Ok(Arc::new(self.sheets(link).await?)),
+            Location::OneDrive(link) => Ok(Arc::new(self.onedrive(link)?)),
             Location::File(path) => self.open_file(path),
         }
     }
@@ -95,6 +102,20 @@ impl Stores {
     pub async fn sheets(&self, link: &google::SheetLink) -> Result<Sheets> {
         let remote = self.google.get_or_try_init(|| self.connect_google()).await?;
         Ok(Sheets::new(Arc::clone(remote), link, &self.settings.folder))
+    }
+
+    /// Contacts nothing.
+    pub fn onedrive(&self, link: &DriveLink) -> Result<OneDrive> {
+        let StoreSettings { microsoft, quota, folder, patience, .. } = &self.settings;
+        let connect = || -> Result<Remote, String> {
+            let login = microsoft.clone().ok_or(
+                "OneDrive cannot be used through this connector. Name a Google spreadsheet.",
+            )?;
+            let account = format!("microsoft {}", login.signed_in()?);
+            let quota = Quota::new(*quota, folder, &account).pausing_all();
+            Ok(Remote { endpoint: login.graph()?, credential: login, quota, patience: *patience })
+        };
+        Ok(OneDrive::new(connect().map_err(StoreError::NotConfigured)?.into(), link, folder))
     }
 
     fn open_file(&self, path: &Path) -> Result<Arc<dyn Store>> {

@@ -11,6 +11,7 @@ mod install;
 mod log;
 mod login;
 mod oauth;
+mod onedrive;
 mod page;
 #[cfg(unix)]
 mod run;

@@ -4,18 +4,18 @@ mod login;
 mod loopback;
 mod session;
 
-use std::time::Duration;
-
-use oauth2::basic::{BasicClient, BasicErrorResponse, BasicErrorResponseType, BasicTokenResponse};
+use oauth2::basic::{BasicClient, BasicErrorResponse, BasicErrorResponseType};
 use oauth2::{
     AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointNotSet,
-    EndpointSet, HttpRequest, HttpResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl,
-    RefreshToken, RequestTokenError, Scope, TokenResponse, TokenUrl,
+    EndpointSet, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, RequestTokenError,
+    Scope, TokenResponse, TokenUrl,
 };
-use reqwest::{Method, RequestBuilder};
+use reqwest::Method;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+pub use super::oauth::Tokens;
+use super::oauth::{Unreachable, post, request};
 use super::{Endpoint, cause_of};
 pub use login::{Login, Standing};
 pub use loopback::Pending;
@@ -23,8 +23,6 @@ pub use session::Session;
 
 pub const SHEETS_SCOPE: &str = "https://www.googleapis.com/auth/spreadsheets";
 pub const SCOPES: [&str; 3] = ["openid", "email", SHEETS_SCOPE];
-/// Claude waits 10 s for an answer that may depend on one of Google's.
-const TIMEOUT: Duration = Duration::from_secs(8);
 
 #[derive(Clone)]
 pub struct GoogleOAuth {
@@ -70,17 +68,6 @@ pub struct Account {
     pub email: String,
     pub email_is_verified: bool,
     pub tokens: Tokens,
-}
-
-/// The names are those of mcp-sheet-filler's token file.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub refresh_token: String,
-    #[serde(default)]
-    access_token: String,
-    /// In milliseconds since 1970.
-    #[serde(default)]
-    expiry_date: i64,
 }
 
 /// Why Google gave no tokens.
@@ -210,49 +197,14 @@ impl Addresses {
     }
 }
 
-impl Tokens {
-    fn from_reply(reply: &BasicTokenResponse, refresh_token: &str) -> Self {
-        let hour = Duration::from_secs(3600);
-        let life = reply.expires_in().map_or(hour, |life| life.min(hour));
-        Self {
-            refresh_token: refresh_token.to_owned(),
-            access_token: reply.access_token().secret().clone(),
-            expiry_date: (chrono::Utc::now() + life).timestamp_millis(),
-        }
-    }
-
-    fn are_fresh(&self) -> bool {
-        self.expiry_date > chrono::Utc::now().timestamp_millis() + 60_000
-    }
-}
-
-fn request(method: Method, address: &str) -> Result<RequestBuilder, Denial> {
-    let endpoint = Endpoint::new(address, "Google's address").map_err(Denial::Unreachable)?;
-    Ok(endpoint.request(method, "").timeout(TIMEOUT))
-}
-
-/// Carries the library's requests over our own client.
-async fn post(sent: HttpRequest) -> Result<HttpResponse, Denial> {
-    let (head, body) = sent.into_parts();
-    let request = request(head.method, &head.uri.to_string())?;
-    let reply = request.headers(head.headers).body(body).send().await?;
-    let status = reply.status();
-    if status.is_server_error() || status == reqwest::StatusCode::TOO_MANY_REQUESTS {
-        return Err(Denial::Unreachable(format!("it answered {status}")));
-    }
-    let mut response = HttpResponse::new(reply.bytes().await?.into());
-    *response.status_mut() = status;
-    Ok(response)
-}
-
-impl From<RequestTokenError<Denial, BasicErrorResponse>> for Denial {
-    fn from(error: RequestTokenError<Denial, BasicErrorResponse>) -> Self {
+impl From<RequestTokenError<Unreachable, BasicErrorResponse>> for Denial {
+    fn from(error: RequestTokenError<Unreachable, BasicErrorResponse>) -> Self {
         match error {
             RequestTokenError::ServerResponse(reply) => match reply.error() {
                 BasicErrorResponseType::InvalidGrant => Self::Expired,
                 other => Self::Client(other.to_string()),
             },
-            RequestTokenError::Request(denial) => denial,
+            RequestTokenError::Request(cause) => cause.into(),
             // The parser's own words could quote a token.
             _ => Self::Unreachable("its reply is not what OAuth prescribes".into()),
         }
@@ -262,5 +214,11 @@ impl From<RequestTokenError<Denial, BasicErrorResponse>> for Denial {
 impl From<reqwest::Error> for Denial {
     fn from(error: reqwest::Error) -> Self {
         Self::Unreachable(cause_of(error))
+    }
+}
+
+impl From<Unreachable> for Denial {
+    fn from(cause: Unreachable) -> Self {
+        Self::Unreachable(cause.0)
     }
 }

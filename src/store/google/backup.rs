@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::batch::{Batch, Change, same_entry};
-use super::landmarks::{Landmarks, same_value};
+use super::batch::Batch;
 use super::read::Reader;
+use crate::store::guard::{Change, Landmarks, same_entry, same_value};
 use crate::store::{Result, Selection};
 use crate::table::{Area, Cell, Grid, Position, TabId, Value, runs};
 

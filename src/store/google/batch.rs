@@ -7,13 +7,12 @@ use google_sheets4::api::CellData;
 use serde::{Deserialize, Serialize};
 
 use super::backup::Backup;
-use super::landmarks::{Landmarks, same_value};
 use super::requests::{self, COLUMNS, ROWS, Request, grid_range};
 use super::scratch;
-use crate::rules::{Content, Edit, NewRows};
+use crate::rules::{Content, NewRows};
 use crate::store::Selection;
-use crate::table::formula::{self, Token};
-use crate::table::{Area, Cell, Page, Position, Tab, TabId, Value, runs};
+use crate::store::guard::{Change, Mark, Sighting, Write, pasted};
+use crate::table::{Area, Page, Position, Tab, TabId, formula, runs};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Batch {
@@ -27,135 +26,18 @@ pub struct Batch {
     slots: Vec<((u32, TabId), u32)>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Change {
-    pub tab: Arc<Tab>,
-    pub at: Position,
-    /// `None` in a row that this batch inserts, where nothing can be in the way.
-    pub expected: Option<Cell>,
-    pub anchors: Vec<Mark>,
-    pub write: Write,
-    pub note: Option<String>,
-    /// Whether Google will copy the cell.
-    pub guarded: bool,
-    /// What this change takes back, if it is a repair.
-    pub undoes: Option<Box<Stray>>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Mark {
-    pub at: Position,
-    pub value: Value,
-    pub copied: bool,
-    /// Neither key nor header: a repair watches the whole row, as the key may be what it restores.
-    #[serde(default)]
-    pub bystander: bool,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Write {
-    Content(Content),
-    /// Changes only the note.
-    Nothing,
-    /// Pastes back a copy from the scratch tab, formats and note included.
-    Restore {
-        from: Position,
-        copy: Cell,
-    },
-}
-
-/// A write of ours that landed where it should not have.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Stray {
-    pub tab: Arc<Tab>,
-    pub place: Landmarks,
-    /// What we left there.
-    pub left: Cell,
-    pub remedy: Write,
-    /// The note to put back, where the remedy does not bring it.
-    pub note: Option<String>,
-    /// The header that it was meant to be under, if it is in a row that we inserted.
-    #[serde(default)]
-    pub heading: Option<Value>,
-}
-
-/// What the batch found at a change's position when it ran.
-pub struct Sighting {
-    /// Absent for a cell that was not copied.
-    pub copy: Option<(Position, Cell)>,
-    pub place: Landmarks,
-    /// Whether the anchors show the row and the column that were meant.
-    pub anchored: bool,
-}
-
-/// Google refuses to copy from a filtered-out row or from part of a merge.
-pub fn can_copy(cell: &Cell) -> bool {
-    !cell.filtered && !cell.merged
-}
-
 impl Change {
-    pub fn of(edit: &Edit, new_rows: Option<&NewRows>) -> Self {
-        let inserted = new_rows.is_some_and(|new| {
-            new.tab.id == edit.tab.id && (new.at..new.at + new.count).contains(&edit.at.row)
-        });
-        Self {
-            tab: Arc::clone(&edit.tab),
-            at: edit.at,
-            expected: (!inserted).then(|| edit.before.clone()),
-            anchors: edit.anchors.iter().map(|anchor| Mark::of(anchor.at, &anchor.cell)).collect(),
-            write: Write::Content(edit.content.clone()),
-            note: edit.note.clone(),
-            guarded: can_copy(&edit.before),
-            undoes: None,
-        }
-    }
-
-    pub fn heading(&self) -> Option<Value> {
-        let header = self.anchors.iter().find(|mark| mark.at.column == self.at.column);
-        header.filter(|_| self.expected.is_none()).map(|mark| mark.value.clone())
-    }
-
     /// At least the bytes that the change adds to a batch.
     pub fn weight(&self) -> usize {
         let payload = serde_json::to_vec(&(&self.write, &self.note)).map_or(0, |json| json.len());
         payload + 700 + 300 * self.anchors.len()
     }
 
-    /// Whether the batch found what the change was planned on.
-    pub fn fits(&self, sighting: &Sighting) -> bool {
-        let untouched = match (&self.expected, &sighting.copy) {
-            (Some(expected), Some((_, copy))) => {
-                let covers_note =
-                    self.note.is_some() || matches!(self.write, Write::Restore { .. });
-                same_entry(expected, copy) && (!covers_note || expected.note == copy.note)
-            }
-            _ => true,
-        };
-        untouched && sighting.anchored
-    }
-
-    /// The cell as the change leaves it, where it found `found`.
-    pub fn leaves(&self, found: &Cell) -> Cell {
-        let note = found.note.clone();
-        let mut cell = match &self.write {
-            Write::Content(Content::Value(value)) => Cell { note, ..Cell::holding(value.clone()) },
-            Write::Content(Content::Formula(text)) => {
-                Cell { note, formula: Some(text.clone()), ..Cell::default() }
-            }
-            Write::Restore { copy, .. } => copy.clone(),
-            Write::Nothing => found.clone(),
-        };
-        if let Some(note) = &self.note {
-            cell.note = Some(note.clone()).filter(|note| !note.is_empty());
-        }
-        cell
-    }
-
     /// The mask and the data of the change's `updateCells`, if it needs one.
     fn update(&self) -> Option<(String, CellData)> {
         let (mut mask, mut data) = (Vec::new(), CellData::default());
         // Growing the scratch tab may have moved the copy's references to cells past its edge.
-        if let Write::Restore { from, copy } = &self.write
+        if let Write::Restore { from, copy, .. } = &self.write
             && copy.formula.as_deref().is_some_and(|text| {
                 formula::references(text).any(|found| {
                     found.area.rows.end > from.row + 1 || found.area.columns.end > from.column + 1
@@ -164,8 +46,7 @@ impl Change {
             && from.column == self.at.column
         {
             mask.push("userEnteredValue");
-            data.user_entered_value =
-                requests::entered(&scratch::pasted(copy, from.row, self.at.row));
+            data.user_entered_value = requests::entered(&pasted(copy, from.row, self.at.row));
         }
         if let Write::Content(content) = &self.write {
             mask.push("userEnteredValue");
@@ -183,25 +64,6 @@ impl Change {
             data.note = Some(note.clone()).filter(|note| !note.is_empty());
         }
         (!mask.is_empty()).then(|| (mask.join(","), data))
-    }
-}
-
-impl Mark {
-    pub fn of(at: Position, cell: &Cell) -> Self {
-        Self { at, value: cell.value.clone(), copied: can_copy(cell), bystander: false }
-    }
-}
-
-/// A formula's references shift when it is copied, so formulas are compared without them.
-pub fn same_entry(one: &Cell, other: &Cell) -> bool {
-    fn skeleton(formula: &str) -> impl Iterator<Item = Token<'_>> {
-        let tokens = formula::tokens(formula).map(|(token, _)| token);
-        tokens.filter(|token| !matches!(token, Token::Reference(_)))
-    }
-    match (&one.formula, &other.formula) {
-        (Some(one), Some(other)) => skeleton(one).eq(skeleton(other)),
-        (None, None) => same_value(&one.value, &other.value),
-        _ => false,
     }
 }
 
@@ -363,16 +225,7 @@ impl Batch {
             (at, pages.get(&tab).and_then(|page| page.cells.get(&at)).cloned().unwrap_or_default())
         };
         let found = |anchor: &Mark| look(anchor.at, anchor.copied).1.value;
-        let (kept, changed): (Vec<_>, Vec<_>) =
-            change.anchors.iter().partition(|mark| same_value(&mark.value, &found(mark)));
-        // One bystander that differs is someone typing beside us, if the row still has its key.
-        let keyed = kept
-            .iter()
-            .any(|mark| !mark.bystander && mark.at.row == change.at.row && !mark.value.is_blank());
-        let anchored =
-            changed.is_empty() || (keyed && matches!(changed[..], [one] if one.bystander));
-        let place = Landmarks::among(change.at, &change.anchors, found);
-        Sighting { copy: change.guarded.then(|| look(change.at, true)), place, anchored }
+        change.sighting(change.guarded.then(|| look(change.at, true)), found)
     }
 
     pub fn tabs(&self) -> Vec<&Arc<Tab>> {

@@ -1,13 +1,10 @@
-//! The record on disk from which any process can finish a write that another began.
-
-use std::io::{ErrorKind, Write};
-use std::path::{Path, PathBuf};
+//! What a process needs to finish a write on Google that another began.
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::{Batch, Stray};
+use super::batch::Batch;
 use super::scratch::Litter;
-use crate::store::{Result, StoreError};
+use crate::store::guard::Stray;
 use crate::table::Tab;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -26,40 +23,5 @@ pub struct Intent {
 impl Intent {
     pub fn is_settled(&self) -> bool {
         self.sent.is_none() && self.strays.is_empty()
-    }
-}
-
-pub struct IntentFile(PathBuf);
-
-impl IntentFile {
-    pub fn new(folder: &Path, spreadsheet: &str) -> Self {
-        Self(folder.join(format!("intent-v1-{spreadsheet}.json")))
-    }
-
-    pub fn load(&self) -> Result<Intent> {
-        match std::fs::read(&self.0) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Intent::default()),
-            Err(error) => Err(self.failure(&error)),
-            // Only a power cut can leave it damaged, and then the scratch tab still has the copies.
-            Ok(json) => Ok(serde_json::from_slice(&json).unwrap_or_else(|_| {
-                tracing::warn!(path = %self.0.display(), "ignoring a damaged record of a write");
-                Intent::default()
-            })),
-        }
-    }
-
-    pub fn save(&self, intent: &Intent) -> Result<()> {
-        let save = || {
-            let mut draft =
-                tempfile::NamedTempFile::new_in(self.0.parent().unwrap_or(Path::new(".")))?;
-            draft.write_all(&serde_json::to_vec(intent)?)?;
-            draft.persist(&self.0).map(drop).map_err(|failure| failure.error)
-        };
-        save().map_err(|error| self.failure(&error))
-    }
-
-    fn failure(&self, error: &std::io::Error) -> StoreError {
-        let path = self.0.display();
-        StoreError::Failed(format!("Writes are recorded in {path}, which cannot be used: {error}."))
     }
 }

@@ -6,7 +6,6 @@ mod api;
 mod backup;
 mod batch;
 mod intent;
-mod landmarks;
 mod link;
 mod probe;
 mod read;
@@ -26,6 +25,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use tokio::sync::Mutex;
 
+use super::guard::IntentFile;
 use super::{Outcome, Outline, Profile, Result, Selection, Snapshot, Store};
 use crate::remote::{Kind, Remote};
 use crate::rules::Plan;
@@ -40,7 +40,7 @@ pub const API_URL: &str = "https://sheets.googleapis.com";
 
 pub struct Sheets {
     reader: Reader,
-    intent: intent::IntentFile,
+    intent: IntentFile,
     setbacks: Mutex<Setbacks>,
 }
 
@@ -50,7 +50,7 @@ impl Sheets {
     pub fn new(remote: Arc<Remote>, link: &SheetLink, folder: &Path) -> Self {
         Self {
             reader: Reader::new(Api::new(remote, link.id())),
-            intent: intent::IntentFile::new(folder, link.id()),
+            intent: IntentFile::new(folder, link.id()),
             setbacks: Mutex::default(),
         }
     }

@@ -7,12 +7,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::Sheets;
 use super::api::{Api, BatchFailure, unreachable_error};
-use super::landmarks::same_value;
 use super::requests::{self, Request, grid_range};
 use super::scratch::{self, Litter};
 use super::wire::{self, Spreadsheet};
 use crate::remote::Kind;
 use crate::rules::Content;
+use crate::store::guard::{pasted, same_value};
 use crate::store::{Result, StoreError};
 use crate::table::{Area, Cell, Position, Tab, Value};
 
@@ -126,7 +126,7 @@ impl Probe<'_> {
         let copy = self.read(&self.scratch).await?(2);
         self.apply(&[self.paste_back(2, 10)]).await?;
         let cell = self.read(&self.sheet).await?(10);
-        Ok(scratch::pasted(&copy, 2, 10) == formula
+        Ok(pasted(&copy, 2, 10) == formula
             && is_dressed(&cell)
             && cell.formula.map(Content::Formula) == Some(formula))
     }

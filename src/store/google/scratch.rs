@@ -8,9 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::requests::{self, Request};
 use super::wire::Spreadsheet;
-use crate::rules::Content;
-use crate::table::formula::{self, Token};
-use crate::table::{Cell, Tab, TabId};
+use crate::table::{Tab, TabId};
 
 const PREFIX: &str = "_sheet_filler_";
 /// After this, another machine's leftovers are taken to be abandoned.
@@ -84,29 +82,6 @@ pub fn assign_rows(
         ((row, tab), slot)
     };
     rows.iter().map(place).collect()
-}
-
-/// What a copy in scratch row `from` holds, as it would be when pasted in row `to`.
-pub fn pasted(copy: &Cell, from: u32, to: u32) -> Content {
-    let Some(formula) = &copy.formula else { return Content::Value(copy.value.clone()) };
-    let corner = |corner: &str| {
-        let column = corner.trim_end_matches(|c: char| c.is_ascii_digit());
-        match corner[column.len()..].parse::<u32>() {
-            Ok(row) if !column.ends_with('$') => {
-                format!("{column}{}", row.saturating_add(to).saturating_sub(from).max(1))
-            }
-            _ => corner.to_owned(),
-        }
-    };
-    let (mut text, mut done) = (String::new(), 0);
-    for (token, end) in formula::tokens(formula) {
-        if let Token::Reference(reference) = token {
-            text += &formula[done..end - reference.spelling.len()];
-            text += &reference.spelling.split(':').map(corner).collect::<Vec<_>>().join(":");
-            done = end;
-        }
-    }
-    Content::Formula(text + &formula[done..])
 }
 
 fn now() -> Duration {

@@ -4,9 +4,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::batch::{Batch, Change, same_entry};
-use super::landmarks::{Landmarks, same_value};
+use super::batch::Batch;
 use super::read::Reader;
+use crate::store::guard::{Change, Landmarks, same_entry, same_value};
 use crate::store::{Result, Selection, StoreError};
 use crate::table::{Area, Cell, Grid, Page, Position, Tab, TabId, runs};
 

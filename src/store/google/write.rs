@@ -7,13 +7,14 @@ use tokio::sync::MutexGuard;
 
 use super::api::{BatchFailure, unreachable_error};
 use super::backup::Backup;
-use super::batch::{Batch, Change};
-use super::intent::{Intent, IntentFile};
+use super::batch::Batch;
+use super::intent::Intent;
 use super::read::Reader;
 use super::requests::{self, Request, grid_range};
 use super::scratch::{self, Litter};
 use super::trace;
 use crate::rules::{NewRows, NewTab, Plan};
+use crate::store::guard::{Change, IntentFile};
 use crate::store::{Outcome, Result, StoreError};
 use crate::table::{Area, Cell, Page, Position, TabId};
 

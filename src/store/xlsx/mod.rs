@@ -40,15 +40,17 @@ use crate::rules::Plan;
 use crate::table::{Clock, Grid, Page, Tab};
 use book::Book;
 use fault::Fault;
+pub(super) use format::Format;
 use package::Package;
 pub use snapshot::snapshot;
+pub(super) use write::is_outside_calendar;
 
 /// The most bytes to which the parts of one workbook may unpack.
 pub const UNPACKED_LIMIT: u64 = 1 << 30;
 
-const ROWS: u32 = 1 << 20;
-const COLUMNS: u32 = 1 << 14;
-const LONGEST_TEXT: usize = 32_767;
+pub(super) const ROWS: u32 = 1 << 20;
+pub(super) const COLUMNS: u32 = 1 << 14;
+pub(super) const LONGEST_TEXT: usize = 32_767;
 
 pub struct Workbook {
     file: LocalFile,

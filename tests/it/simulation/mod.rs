@@ -7,6 +7,7 @@
 
 mod agent;
 mod google;
+mod onedrive;
 mod oracle;
 mod person;
 mod schedule;
@@ -145,6 +146,14 @@ fn assert_sound(reports: &[Report]) {
 #[test]
 fn google_loses_nothing_in_any_schedule() {
     assert_sound(&simulate(seeds(), google::Google::new));
+}
+
+#[test]
+fn onedrive_loses_nothing_outside_its_window() {
+    assert_sound(&simulate(
+        seeds().start..seeds().end.min(seeds().start + 150),
+        onedrive::OneDrive::new,
+    ));
 }
 
 #[test]

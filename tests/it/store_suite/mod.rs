@@ -3,10 +3,12 @@
 //! To run it on a real spreadsheet, shared with a service account as an editor, set
 //! `SHEET_FILLER_TEST_SHEET` and `GOOGLE_SERVICE_ACCOUNT_KEY` and run
 //! `cargo test store_suite::live -- --ignored`. It adds tabs of its own and removes them.
+//! docs/onedrive.md says how to do the same on a real workbook.
 
 mod contract;
 mod files;
 mod google;
+mod onedrive;
 
 use std::panic::{AssertUnwindSafe, resume_unwind};
 
@@ -110,3 +112,5 @@ suite!(csv, files::Csv);
 suite!(xlsx, files::Xlsx);
 suite!(sheets, google::Google<false>);
 suite!(live, google::Google<true>, ignore = "needs a real spreadsheet");
+suite!(onedrive_fake, onedrive::OneDrive<false>);
+suite!(onedrive_live, onedrive::OneDrive<true>, ignore = "needs a real workbook");

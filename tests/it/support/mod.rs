@@ -2,6 +2,7 @@
 
 pub mod google;
 pub mod google_accounts;
+pub mod graph;
 pub mod http;
 pub mod plans;
 pub mod program;

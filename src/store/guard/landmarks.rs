@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::batch::Mark;
+use super::Mark;
 use crate::table::{Cell, Epoch, Grid, Page, Position, Value};
 
 /// How far a header may have moved down and still be found.
