@@ -74,6 +74,8 @@ fn google(size: usize) {
     let sheets = Sheets::start_with(Settings { uncompressed: true, ..Settings::default() });
     let mut book = Book::with(&[]);
     book.add_tab("data", rows(size));
+    // With the default 26 columns, the largest would pass the cap on cells.
+    book.resize("data", size.max(1_000) as u32 + 1, (INPUTS + FIELDS.len()) as u32);
     book.add_tab("fields", FIELDS);
     let sheet = sheets.host(book);
     measure("Google fake", size, &Program::on_google(&sheets, &sheet), || {
