@@ -9,11 +9,12 @@ use super::fields::fields_tab;
 use super::survey::Survey;
 use super::table::{Bound, Need};
 use super::view::Wanted;
+use crate::analysis::Type;
 use crate::error::{Code, Error, Result};
 use crate::rules::{Field, Kind, NewTab, Plan, quoted};
 use crate::state::{Action, Author, Entry, EntryState, Proposed, Scope, Written};
 use crate::store::StoreError;
-use crate::table::{Area, Position, Value, ZoneKind, fold};
+use crate::table::{Area, Position, Value, ZoneKind, fold, trim};
 
 /// Values of a column that are read in full to tell dates from numbers.
 const SAMPLES: usize = 3;
@@ -155,6 +156,7 @@ impl Turn {
                 match (Kind::infer(cells(top.column).map(|at| grid.get(at))), Kind::infer(sampled))
                 {
                     ("number", dated @ ("date" | "datetime")) => dated,
+                    ("string", _) => spelt_type(cells(top.column).map(|at| grid.get(at))),
                     (kind, _) => kind,
                 }
                 .to_owned();
@@ -166,5 +168,14 @@ impl Turn {
             field
         };
         Ok(index.table.fields.iter().map(describe).collect())
+    }
+}
+
+/// For numbers and dates that a file spells its own way, such as `1.234,50` or `31.01.2026`.
+fn spelt_type<'a>(values: impl Iterator<Item = Value<&'a str>>) -> &'static str {
+    let trimmed: Vec<_> = values.map(|value| value.map_text(|&text| trim(text))).collect();
+    match Type::common_to(&trimmed) {
+        Type::Empty | Type::Text | Type::Time => "string",
+        kind => kind.name(),
     }
 }

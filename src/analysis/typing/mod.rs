@@ -32,6 +32,14 @@ pub enum Type {
 }
 
 impl Type {
+    /// The type that every one of a column's trimmed cells has, however they spell it.
+    pub fn common_to(cells: &[Value<&str>]) -> Self {
+        let around = Surroundings { separator: None, sample: &Tally::default };
+        let reading = Reading::of(&cells.iter().copied().collect(), &around);
+        let all_fit = cells.iter().all(|&cell| reading.kind.admits(reading.read(cell)));
+        if all_fit { reading.kind } else { Self::Text }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Empty => "empty",

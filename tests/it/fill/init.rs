@@ -53,3 +53,13 @@ fn a_file_that_does_not_exist_is_created_and_can_be_filled() {
         assert_eq!(program.serve().next(5), ["Birch"], "{name}");
     }
 }
+
+#[test]
+fn types_are_inferred_from_a_files_own_spellings() {
+    let program = Program::new().with("SHEET_FILLER_SHEET", "k.csv");
+    program.write("k.csv", "Firma;Umsatz;Seit;PLZ;Rest\nA;1.234,50;31.01.2026;01067;1,5\nB;2,5;01.02.2026;80331;viel\n");
+    program.run(&["init"]);
+    let fields = program.serve().call("filler_list_fields", json!({}))["fields"].take();
+    let types: Vec<_> = fields.as_array().unwrap().iter().map(|field| &field["type"]).collect();
+    assert_eq!(types, ["string", "number", "date", "string", "string"]);
+}
